@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+STUDIES := $(sort $(basename $(notdir $(wildcard studies/*.toml) $(patsubst %/,%,$(dir $(wildcard studies/*/*.toml))))))
+RUN_FLAGS = $(if $(SEEDS),--seeds $(SEEDS)) $(if $(REPEATS),--repeats $(REPEATS)) \
+	$(if $(WORKERS),--workers $(WORKERS)) $(if $(DATA),--data "$(DATA)")
+
+.PHONY: help install test lint check paper bench $(addprefix study-,$(STUDIES))
+
+help:
+	@echo "make install | test | lint | check | paper | bench"
+	@echo "make study-NAME [SEEDS=5] [REPEATS=10] [WORKERS=2], with NAME one of: $(STUDIES)"
+
+install: $(READY)
+
+$(READY): pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("sblbench needs Python 3.11 or later; name one with make PYTHON=...")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	@touch $@
+
+$(READY)-peers: $(READY)
+	$(BIN)/pip install --quiet --editable ".[peers]"
+	@touch $@
+
+$(addprefix study-,$(STUDIES)): study-%: $(READY)
+	$(BIN)/sblbench run $* $(strip $(RUN_FLAGS))
+
+study-peers: $(READY)-peers
+
+paper: study-paper
+
+check: $(READY)
+	$(BIN)/sblbench check
+
+test: $(READY)
+	$(BIN)/pytest --numprocesses 2
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(READY)-peers
+	$(BIN)/python -m benchmarks $(ONLY)

@@ -1,0 +1,27 @@
+"""Sparse Bayesian learning: solvers, and the Monte Carlo studies that compare them."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that `import harness` and `sblbench --help` load no numerical library.
+EXPORTS = {
+    "Estimate": "harness.model",
+    "Problem": "harness.model",
+    "Trial": "harness.model",
+    "solve": "harness.solvers.api",
+    "SparseBayesRegressor": "harness.estimator",
+    "run_study": "harness.api",
+    "load_results": "harness.api",
+    "compare": "harness.api",
+}
+__all__ = list(EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in EXPORTS:
+        raise AttributeError(f"module 'harness' has no attribute {name!r}")
+    return getattr(import_module(EXPORTS[name]), name)
+
+
+def __dir__() -> list[str]:
+    return list(EXPORTS)

@@ -1,0 +1,1 @@
+"""Where trials come from: synthetic families, the published experiments, users' files."""

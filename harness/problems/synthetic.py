@@ -1,0 +1,118 @@
+"""Random sparse problems.
+
+The dictionary, support, amplitudes and noise each have their own random stream, so trials with one
+seed and shape share Φ and the noise direction at every SNR and sparsity.
+"""
+
+import math
+from functools import lru_cache
+from typing import Annotated, Literal
+
+import numpy as np
+from annotated_types import Ge, Gt, Lt
+
+from harness.model import Array, Problem, Trial
+from harness.options import Count
+
+Amplitudes = Literal["spike", "gaussian", "student", "uniform", "rayleigh"]
+Dictionary = Literal["gaussian", "coherent", "dct", "convolution", "fourier"]
+
+MAX_ENTRIES = 10**8
+_DICTIONARY, _SUPPORT, _AMPLITUDES, _NOISE = range(4)
+
+
+def synthetic(
+    *,
+    seed: int,
+    measurements: Count = 100,
+    atoms: Count = 256,
+    sparsity: Count = 8,
+    snr_db: Annotated[float, Ge(-100)] = 20.0,
+    amplitudes: Amplitudes = "spike",
+    dictionary: Dictionary = "gaussian",
+    coherence: Annotated[float, Gt(-1), Lt(1)] = 0.9,
+    complex: bool = False,
+) -> Trial:
+    """Return trial `seed`, where snr_db = 10 log₁₀(‖Φw‖² / Nσ²) and inf is noiseless.
+
+    The problem is complex if `complex` is set, or with `fourier` atoms or `rayleigh` amplitudes.
+    """
+    check_shape(measurements, atoms, sparsity, dictionary)
+    complex = complex or dictionary == "fourier" or amplitudes == "rayleigh"
+    shape = (measurements, atoms)
+    Phi = _dictionary(seed, shape, dictionary, coherence, complex)
+    w, unit_noise = _signal(seed, shape, sparsity, amplitudes, complex)
+    clean = Phi @ w
+    noise_std = np.linalg.norm(clean) / math.sqrt(measurements) * 10 ** (-snr_db / 20)
+    return Trial(Problem(Phi, clean + noise_std * unit_noise), w)
+
+
+def check_shape(measurements: int, atoms: int, sparsity: int, dictionary: str) -> None:
+    if sparsity > atoms:
+        raise ValueError(f"sparsity = {sparsity} exceeds atoms; it can be at most {atoms}")
+    if measurements * atoms > MAX_ENTRIES:
+        raise ValueError(
+            f"measurements × atoms = {measurements:,} × {atoms:,} is past the limit of "
+            f"{MAX_ENTRIES:,} entries"
+        )
+    if dictionary in ("dct", "fourier") and measurements > atoms:
+        raise ValueError(
+            f"a {dictionary} dictionary has only as many rows as atoms, so "
+            f"measurements = {measurements} can be at most {atoms}"
+        )
+
+
+def _stream(seed: int, shape: tuple[int, int], part: int) -> np.random.Generator:
+    return np.random.default_rng([seed, *shape, part])
+
+
+def _normal(rng: np.random.Generator, size: int | tuple[int, int], complex: bool) -> Array:
+    """Return unit-variance Gaussian values, circular if complex."""
+    real = rng.standard_normal(size)
+    return (real + 1j * rng.standard_normal(size)) / math.sqrt(2) if complex else real
+
+
+# A study visits every cell of one seed in turn, and drawing Φ costs more than a cheap solver.
+@lru_cache(maxsize=1)
+def _dictionary(
+    seed: int, shape: tuple[int, int], kind: Dictionary, coherence: float, complex: bool
+) -> Array:
+    rng = _stream(seed, shape, _DICTIONARY)
+    rows, atoms = shape
+    columns = np.arange(atoms)
+    if kind in ("dct", "fourier"):
+        frequency = np.sort(rng.choice(atoms, rows, replace=False))[:, None]
+        if kind == "fourier":
+            return np.exp(-2j * np.pi * (frequency * columns % atoms) / atoms) / math.sqrt(rows)
+        basis = np.cos(np.pi * frequency * (columns + 0.5) / atoms)
+        return basis * np.sqrt(np.where(frequency == 0, 1, 2) / rows)
+    if kind == "convolution":
+        probe = _normal(rng, rows + atoms - 1, complex) / math.sqrt(rows)
+        return probe[np.arange(rows)[:, None] - columns + atoms - 1]
+    Phi = _normal(rng, shape, complex) / math.sqrt(rows)
+    if kind == "coherent":
+        for column in range(1, atoms):
+            fresh = math.sqrt(1 - coherence**2) * Phi[:, column]
+            Phi[:, column] = coherence * Phi[:, column - 1] + fresh
+    return Phi
+
+
+@lru_cache(maxsize=16)
+def _signal(
+    seed: int, shape: tuple[int, int], sparsity: int, law: Amplitudes, complex: bool
+) -> tuple[Array, Array]:
+    """Return the weights and the noise at unit variance."""
+    rows, atoms = shape
+    rng = _stream(seed, shape, _AMPLITUDES)
+    if law in ("gaussian", "rayleigh"):
+        values = _normal(rng, sparsity, complex) * (3 if law == "gaussian" else 1)
+    else:
+        direction = _normal(rng, sparsity, complex)
+        values = direction / np.abs(direction)
+        if law == "student":
+            values *= np.abs(rng.standard_t(3, sparsity))
+        elif law == "uniform":
+            values *= 1 - rng.random(sparsity)
+    w = np.zeros(atoms, values.dtype)
+    w[_stream(seed, shape, _SUPPORT).permutation(atoms)[:sparsity]] = values
+    return w, _normal(_stream(seed, shape, _NOISE), rows, complex)

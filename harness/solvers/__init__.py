@@ -1,0 +1,1 @@
+"""One algorithm a file; `catalog` lists them and `api.solve` runs one."""

@@ -1,0 +1,54 @@
+"""The two options that solvers share: `normalize` and `threshold`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from harness.model import Array, Estimate, Problem
+
+
+def solve_scaled(
+    problem: Problem,
+    core: Callable[[Array, Array], Estimate],
+    *,
+    normalize: bool = True,
+    threshold: float = 0.0,
+) -> Estimate:
+    """Run `core(Phi, y)` on writable copies and return its estimate in the user's units.
+
+    With `normalize`, `core` sees unit-norm columns and y / max|y|; `objective` and `history` stay
+    in those units. A zero column stays zero and gets no weight. Last of all, each
+    |wⱼ| < threshold·‖w‖₂ becomes zero. `core` is not called where y or Φ is all zero.
+    """
+    norms = column_norms(problem.Phi)
+    peak = float(np.abs(problem.y).max())
+    if peak == 0 or not norms.any():
+        return Estimate(
+            np.zeros(len(norms), problem.y.dtype),
+            std=np.zeros(len(norms)),
+            noise_var=float(np.mean(np.abs(problem.y) ** 2)),
+            iterations=0,
+            converged=True,
+        )
+    column_scale = np.where(norms > 0, norms, 1.0) if normalize else np.ones_like(norms)
+    y_scale = peak if normalize else 1.0
+    estimate = core(problem.Phi / column_scale, problem.y / y_scale)
+
+    to_user = np.where(norms > 0, y_scale / column_scale, 0.0)
+    w = estimate.w * to_user
+    w[np.abs(w) < threshold * column_norms(w[:, None])] = 0
+    return replace(
+        estimate,
+        w=w,
+        std=None if estimate.std is None else estimate.std * to_user,
+        noise_var=None if estimate.noise_var is None else estimate.noise_var * y_scale * y_scale,
+    )
+
+
+def column_norms(matrix: Array) -> Array:
+    """Return each column's 2-norm, even where its square would overflow or underflow."""
+    magnitude = np.abs(matrix)
+    peaks = magnitude.max(axis=0)
+    magnitude /= np.where(peaks > 0, peaks, 1.0)
+    return peaks * np.sqrt(np.einsum("ij,ij->j", magnitude, magnitude))
