@@ -1,0 +1,31 @@
+"""The `sblbench` command. Each command imports what it needs, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from harness.cli.solve import solve_command
+from harness.text import terminal_text
+
+app = typer.Typer(
+    help="Monte Carlo benchmarking for sparse Bayesian learning.\n\n"
+    "Exit status: 0 all well, 1 a run failed or a regression was found, 2 bad input.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("solve")(solve_command)
+
+
+@app.callback()
+def _() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except (ValueError, OSError, RuntimeError) as error:
+        print(f"error: {terminal_text(str(error))}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, RuntimeError) else 2)
