@@ -1,0 +1,256 @@
+"""Dynamics on supports: greedy descent to an equilibrium, and Gibbs sampling."""
+
+import math
+
+import numpy as np
+
+from harness.model import Array
+from harness.solvers.cndo_plus.score import (
+    COLLINEAR,
+    Prior,
+    join,
+    learn,
+    likeliest,
+    log_prior_odds,
+    noise_cost,
+    padded_energy,
+    score,
+    support_cost,
+    weigh,
+    without,
+)
+from harness.solvers.cndo_plus.state import (
+    ENERGY,
+    WORK,
+    State,
+    add,
+    clear,
+    inner,
+    measure_residual,
+    remove,
+    square,
+)
+
+_TOLERANCE = 0.02  # nats
+_MAX_REFITS = 12
+_PATH_RIDGE = 1e-13
+
+
+@inner
+def _may_gain(state: State, spare: float, match: complex, energy: float, gain: float) -> bool:
+    """Whether any slab could give this atom a log Bayes factor above `gain`; no logarithms."""
+    explained = square(match)
+    bound = state.half * len(state.y) * explained
+    return spare > COLLINEAR and bound > gain * (energy * spare - explained)
+
+
+@inner
+def _factors_without(state: State, i: int, atom: int) -> tuple[float, complex]:
+    """Return an idle atom's `spare` and `match`, were the i-th active atom to leave."""
+    link = state.coupling[i, atom]
+    precision = 1 / state.inverse[i, i].real
+    spare = state.spare[atom] + precision * square(link)
+    return spare, state.match[atom] + np.conj(link) * precision * state.mean[i]
+
+
+@inner
+def _improve(state: State, prior: Prior) -> bool:
+    """Make the best addition, deletion or change of label, else the best swap, if any gains."""
+    size, count = state.size[0], len(state.place)
+    best, leaving, joining, label = _TOLERANCE, -1, -1, 0
+    if size < len(state.active):
+        odds, energy = log_prior_odds(state, size), padded_energy(state)
+        for atom in range(count):
+            spare, match = state.spare[atom], state.match[atom]
+            if state.place[atom] < 0 and _may_gain(state, spare, match, energy, best - odds):
+                gain = odds + weigh(state, prior, atom, spare, match, energy)
+                if gain > best:
+                    best, joining, label = gain, atom, likeliest(prior.odds)
+    for i in range(size):
+        spare, match, energy = without(state, i)
+        held = weigh(state, prior, state.active[i], spare, match, energy)
+        gain, other = -held - log_prior_odds(state, size - 1), likeliest(prior.odds)
+        if gain > best:
+            best, leaving, joining = gain, i, -1
+        gain = math.log(prior.odds[other] / prior.odds[state.label[i]])
+        if gain > best:
+            best, leaving, joining, label = gain, i, state.active[i], other
+    if leaving < 0 and joining < 0:
+        state.totals[WORK] += 8 * size * count
+        for i in range(size):
+            spare, match, energy = without(state, i)
+            held = weigh(state, prior, state.active[i], spare, match, energy)
+            for atom in range(count):
+                spare, match = _factors_without(state, i, atom)
+                if _may_gain(state, spare, match, energy, held + best) and state.place[atom] < 0:
+                    gain = weigh(state, prior, atom, spare, match, energy) - held
+                    if gain > best:
+                        best, leaving, joining, label = gain, i, atom, likeliest(prior.odds)
+    if leaving >= 0:
+        remove(state, leaving)
+    if joining >= 0:
+        join(state, prior, joining, label)
+    return leaving >= 0 or joining >= 0
+
+
+@inner
+def descend(state: State, prior: Prior) -> float:
+    """Alternate greedy moves with learning the slab until neither gains; return the score."""
+    current = np.inf
+    for _ in range(_MAX_REFITS):
+        moves = 0
+        while moves < 4 + state.size[0] // 2 and _improve(state, prior):
+            moves += 1
+        learn(state, prior)
+        previous, current = current, score(state, prior)
+        if moves == 0 and abs(previous - current) < 5 * _TOLERANCE:
+            break
+    return current
+
+
+@inner
+def _path_score(state: State, prior: Prior) -> float:
+    """Approximate the score of a least-squares fit, as if its atoms were orthogonal."""
+    size, rows = state.size[0], len(state.y)
+    fit = noise_cost(state, prior, max(state.totals[ENERGY], 0.0), rows - size)[0]
+    return fit + support_cost(state, size) + state.half * size * math.log(rows / max(size, 1))
+
+
+@inner
+def pursue(state: State, prior: Prior, start: Array, reach: int, path: Array) -> None:
+    """From `start`, add atoms by least squares well past the best size, then prune back.
+
+    Overshooting lets late atoms expose early mistakes. `path` is scratch, as long as `active`.
+    """
+    zero = state.y[0] * 0
+    clear(state)
+    for atom in start:
+        if state.spare[atom] > COLLINEAR and state.size[0] < reach:
+            add(state, atom, 0, _PATH_RIDGE, zero)
+    best, best_size = _path_score(state, prior), state.size[0]
+    while state.size[0] < reach and (best > -10 or state.size[0] < 1.5 * best_size + 6):
+        strongest, drop = -1, 0.0
+        for atom in range(len(state.place)):
+            spare, explained = state.spare[atom], square(state.match[atom])
+            if explained > drop * spare and spare > COLLINEAR and state.place[atom] < 0:
+                strongest, drop = atom, explained / spare * (1 + 1e-9)
+        if strongest < 0:
+            break
+        add(state, strongest, 0, _PATH_RIDGE, zero)
+        measure_residual(state)
+        if _path_score(state, prior) < best:
+            best, best_size = _path_score(state, prior), state.size[0]
+    best, best_size = np.inf, 0
+    while state.size[0] > 0:
+        size, weakest, loss = state.size[0], 0, np.inf
+        if _path_score(state, prior) < best:
+            best, best_size = _path_score(state, prior), size
+        for i in range(size):
+            explained = square(state.mean[i]) / state.inverse[i, i].real
+            if explained < loss:
+                weakest, loss = i, explained
+        path[size - 1] = state.active[weakest]
+        remove(state, weakest)
+    clear(state)
+    for i in range(best_size):
+        add(state, path[i], 0, _PATH_RIDGE, zero)
+    measure_residual(state)
+
+
+@inner
+def _draw(odds: Array, rng: np.random.Generator) -> int:
+    left = rng.random()
+    for label in range(len(odds) - 1):
+        left -= odds[label]
+        if left < 0:
+            return label
+    return len(odds) - 1
+
+
+@inner
+def sweep(state: State, prior: Prior, bias: Array, rng: np.random.Generator) -> int:
+    """Redraw every atom's membership and label in turn; return how many joined or left.
+
+    `bias` is added to each atom's log odds.
+    """
+    changes, size, odds_in, odds_out = 0, -1, 0.0, 0.0
+    state.totals[WORK] += 40 * len(state.place)
+    for atom in range(len(state.place)):
+        if size != state.size[0]:
+            size = state.size[0]
+            odds_in = log_prior_odds(state, size) if size < len(state.active) else -np.inf
+            odds_out = log_prior_odds(state, max(size - 1, 0))
+        i, luck = state.place[atom], rng.standard_exponential()
+        if i < 0:
+            spare, match, energy = state.spare[atom], state.match[atom], padded_energy(state)
+            odds = odds_in + bias[atom]
+            if size == len(state.active) or not _may_gain(
+                state, spare, match, energy, -luck - odds
+            ):
+                continue
+        else:
+            spare, match, energy = without(state, i)
+            odds = odds_out + bias[atom]
+        odds += weigh(state, prior, atom, spare, match, energy)
+        label = _draw(prior.odds, rng) if math.log1p(math.exp(-odds)) < luck else -1
+        if i >= 0 and label == state.label[i]:
+            continue
+        if i >= 0:
+            remove(state, i)
+        if label >= 0:
+            join(state, prior, atom, label)
+        changes += state.size[0] != size
+    return changes
+
+
+@inner
+def exchange(state: State, prior: Prior, i: int, rng: np.random.Generator) -> int:
+    """Redraw which atom holds the i-th place; return 1 if another takes it.
+
+    Near-parallel atoms can trade places only this way: both in and both out are improbable.
+    """
+    spare, match, energy = without(state, i)
+    held = weigh(state, prior, state.active[i], spare, match, energy)
+    total, chosen, label = held, -1, 0
+    state.totals[WORK] += 8 * len(state.place)
+    for atom in range(len(state.place)):
+        spare, match = _factors_without(state, i, atom)
+        if _may_gain(state, spare, match, energy, held - 7) and state.place[atom] < 0:
+            gain = weigh(state, prior, atom, spare, match, energy)
+            total = np.logaddexp(total, gain)
+            if rng.standard_exponential() > total - gain:
+                chosen, label = atom, _draw(prior.odds, rng)
+    if chosen < 0:
+        return 0
+    remove(state, i)
+    join(state, prior, chosen, label)
+    return 1
+
+
+@inner
+def sample(
+    state: State,
+    prior: Prior,
+    bias: Array,
+    sweeps: int,
+    inclusion: Array,
+    first: Array,
+    second: Array,
+    rng: np.random.Generator,
+) -> float:
+    """Add up each atom's chance and first two moments over `sweeps`; return the sum of σ²."""
+    noise_sum = 0.0
+    for step in range(sweeps):
+        sweep(state, prior, bias, rng)
+        for _ in range((state.size[0] + 3) // 4):
+            exchange(state, prior, int(rng.random() * state.size[0]), rng)
+        if step % 4 == 3:
+            learn(state, prior)
+        noise = padded_energy(state) / len(state.y)
+        noise_sum += noise
+        for i in range(state.size[0]):
+            atom = state.active[i]
+            inclusion[atom] += 1
+            first[atom] += state.mean[i]
+            second[atom] += square(state.mean[i]) + noise * state.inverse[i, i].real
+    return noise_sum
