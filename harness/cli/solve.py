@@ -1,0 +1,81 @@
+"""`sblbench solve`: its arguments. The work is imported on use, so that `--help` is instant."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, cast
+
+import typer
+
+
+class DecimalMark(StrEnum):
+    point = "point"
+    comma = "comma"
+
+
+def _option(help: str, metavar: str | None = None) -> typer.models.OptionInfo:
+    return typer.Option(help=help, metavar=metavar, show_default=False)
+
+
+def solve_command(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", help="A .mat or .npz with Phi and y, a table with both, or Phi alone."
+        ),
+    ],
+    y_file: Annotated[
+        Path | None, typer.Argument(metavar="Y_FILE", help="y, if it has a file of its own.")
+    ] = None,
+    target: Annotated[str | None, _option("The column or variable that is y.", "NAME")] = None,
+    solver: Annotated[
+        str | None, _option("A built-in (default: cndo-plus) or file.py:function.", "REF")
+    ] = None,
+    option: Annotated[
+        list[str] | None, _option("An option of the solver. May be repeated.", "NAME=VALUE")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="For randomised solvers.")] = 0,
+    intercept: Annotated[bool, typer.Option("--intercept", help="Fit a constant too.")] = False,
+    reduce: Annotated[
+        bool, typer.Option("--reduce", help="Project a tall problem onto the span of its atoms.")
+    ] = False,
+    out: Annotated[Path | None, _option("Write the estimate: .csv, .mat or .npz.", "FILE")] = None,
+    plot: Annotated[Path | None, _option("Draw it: .png, .pdf or .svg.", "FILE")] = None,
+    phi: Annotated[str | None, _option("The variable that is the dictionary.", "NAME")] = None,
+    names: Annotated[str | None, _option("The variable that names the atoms.", "NAME")] = None,
+    transpose: Annotated[
+        bool, typer.Option("--transpose", help="The dictionary has one atom a row.")
+    ] = False,
+    ignore: Annotated[
+        list[str] | None, _option("A column to leave out. May be repeated.", "NAME")
+    ] = None,
+    decimal: Annotated[DecimalMark | None, _option("The decimal mark, where unclear.")] = None,
+    header: Annotated[
+        bool | None, _option("Whether a first row of numbers names the columns.")
+    ] = None,
+) -> None:
+    """Solve y = Phi w + noise from your own files, and print the atoms found."""
+    from harness.cli.solve_files import check_destinations, write_solution
+    from harness.cli.solve_output import solution_lines
+    from harness.problems.files.choices import Choices, Decimal
+    from harness.problems.files.dataset import read_dataset
+    from harness.solution import find_solver, parse_options, solve_dataset
+
+    check_destinations(out, plot, inputs=[path for path in (file, y_file) if path])
+    chosen = find_solver(solver, parse_options(option or []))
+    mark = cast(Decimal | None, decimal and decimal.value)
+    choices = Choices(target, phi, names, tuple(ignore or ()), mark, header, transpose)
+    dataset = read_dataset(file, y_file, choices)
+    solution = solve_dataset(dataset, chosen, seed=seed, intercept=intercept, reduce=reduce)
+
+    # Written first, so that a closed pipe does not lose the file; printed even if that fails.
+    try:
+        if out:
+            write_solution(solution, out)
+    finally:
+        typer.echo("\n".join(solution_lines(solution)))
+    if plot:
+        from harness.report.solution import draw_solution
+
+        draw_solution(solution, plot)
+    for path in filter(None, (out, plot)):
+        typer.echo(f"wrote {path}")

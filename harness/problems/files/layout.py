@@ -1,0 +1,149 @@
+"""Finding where a table's data begins, and which row above it names the columns."""
+
+import re
+from collections import Counter, deque
+from dataclasses import dataclass
+
+from harness.problems.files.cells import is_label, is_number
+from harness.problems.files.choices import matches, option
+from harness.problems.files.rows import SAMPLE_ROWS, Row, Rows
+
+_UNIT = re.compile(r"[(\[].*[)\]]|.{0,3}|.{1,3}/.{1,3}|units?", re.I)
+
+
+@dataclass(frozen=True)
+class Layout:
+    first_line: int  # of the data
+    width: int
+    header: Row | None
+    skipped: list[Row]  # titles and units above the data
+
+
+def find_layout(rows: Rows, target: str | None, has_header: bool | None) -> Layout:
+    """Return the layout. A row that may be spoilt data counts as data, to be refused by place."""
+    width, numeric = _numeric_columns(rows)
+    above, first = _top(rows, numeric)
+    headings = [] if has_header is False else _headings(above, numeric, target)
+    # Any sentence splits into words, so there only one word a column makes a header.
+    headings = [
+        row
+        for row in headings
+        if len(row.cells) == width
+        or _holds(row.cells, target)
+        or not (row.is_comment or rows.separator == " ")
+    ]
+    below = [row for row in above if not row.is_comment]
+    if headings:
+        first = next((row for row in below if row.line > headings[-1].line), first)
+    else:
+        first = next((row for row in below if _may_be_data(row, width)), first)
+
+    header, first_line = _header(headings, target), first.line
+    if header is None and has_header:
+        header, first_line = first, first.line + 1
+    if header is None and has_header is None and width > 2 and _counts_from_zero(first.cells):
+        raise ValueError(
+            f"{rows.name}, line {first.line} counts 0, 1, 2, as the header that pandas writes "
+            f"does; say whether it is one with --no-header or {option('header')}"
+        )
+    if header and header.written < width:
+        raise ValueError(
+            f"{rows.name}, line {header.line} has {len(header.cells)} names, but the rows below "
+            f"have {width} cells; give each column one name"
+        )
+    skipped = [row for row in above if row.line < first_line and row is not header]
+    return Layout(first_line, max(width, len(header.cells) if header else 0), header, skipped)
+
+
+def _numeric_columns(rows: Rows) -> tuple[int, list[int]]:
+    """Return the usual width of the last rows, and the columns where they mostly hold numbers."""
+    sample = deque((row for row in rows if not row.is_comment), maxlen=SAMPLE_ROWS)
+    if not sample:
+        raise ValueError(f"{rows.name} is empty")
+    found = [[is_number(cell) for cell in row.cells] for row in sample]
+    votes: Counter[int] = Counter()
+    for flags in reversed(found):
+        votes[len(flags)] += sum(flags)
+    if not votes.total():
+        raise ValueError(
+            f"{rows.name} has no rows of numbers; its last row, line {sample[-1].line}, "
+            f"starts with {sample[-1].cells[0]!r:.60}"
+        )
+    width = votes.most_common(1)[0][0]
+    usual = [flags for flags in found if len(flags) == width]
+    counts = [sum(column) for column in zip(*usual, strict=True)]
+    most = max(counts)
+    return width, [column for column, count in enumerate(counts) if 2 * count >= most]
+
+
+def _top(rows: Rows, numeric: list[int]) -> tuple[list[Row], Row]:
+    """Return the rows above the one that is surely data, and that one."""
+    above: list[Row] = []
+    best, most = 0, -1
+    for row in rows:
+        numbers = 0 if row.is_comment else sum(map(is_number, _cells(row, numeric)))
+        if numbers >= most:
+            best, most = len(above), numbers
+        above.append(_uncommented(row, rows.separator))
+        if numbers == len(numeric):
+            break
+    return above[:best], above[best]
+
+
+def _cells(row: Row, columns: list[int]) -> list[str]:
+    return [row.cells[column] for column in columns if column < len(row.cells)]
+
+
+def _uncommented(row: Row, separator: str) -> Row:
+    """Return the row without the comment mark that NumPy and MATLAB put before a header."""
+    if not row.is_comment:
+        return row
+    first = row.cells[0].lstrip("#%" if separator == " " else "#").strip()
+    return row._replace(cells=([first] if first or separator != " " else []) + row.cells[1:])
+
+
+def _holds(cells: list[str], target: str | None) -> bool:
+    return target is not None and not is_number(target) and bool(matches(target, cells))
+
+
+def _headings(above: list[Row], numeric: list[int], target: str | None) -> list[Row]:
+    """Return the rows that have words over most columns of numbers."""
+    headings: list[Row] = []
+    for row in above:
+        has_index = row.cells[:1] == [""]
+        columns = [column for column in numeric if column or not has_index]
+        cells = _cells(row, columns)
+        after_heading = bool(headings) and headings[-1].line + 1 == row.line
+        # Beside the target's name the others may be numbers, such as wavelengths.
+        if (
+            (_holds(cells, target) and 2 * len(cells) > len(columns))
+            or (has_index and not after_heading and _counts_from_zero(row.cells[1:]))
+            or (
+                2 * sum(map(is_label, cells)) > len(columns)
+                and not (after_heading and any(map(is_number, cells)))
+            )
+        ):
+            headings.append(row)
+    return headings
+
+
+def _may_be_data(row: Row, width: int) -> bool:
+    has_value = not all(is_label(cell) for cell in row.cells if cell)
+    fits = row.written >= width >= len(row.cells) > width / 2
+    return is_number(row.cells[0]) or (has_value and fits)
+
+
+def _header(headings: list[Row], target: str | None) -> Row | None:
+    """Return the row of names, which may have group names above it and units below."""
+    if holding := [row for row in headings if _holds(row.cells, target)]:
+        return holding[-1]
+    if len(headings) > 1 and headings[-2].line + 1 == headings[-1].line:
+        upper, lower = headings[-2:]
+        is_units = all(_UNIT.fullmatch(cell) for cell in lower.cells)
+        if is_units and len(set(upper.cells)) >= max(len(lower.cells), 2):
+            return upper
+    return headings[-1] if headings else None
+
+
+def _counts_from_zero(cells: list[str]) -> bool:
+    return bool(cells) and all(cell == str(column) for column, cell in enumerate(cells))

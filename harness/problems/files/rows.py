@@ -1,0 +1,107 @@
+"""Splitting a text file into rows of cells, whichever separator it uses."""
+
+import csv
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from harness.problems.files.cells import is_number
+from harness.problems.files.choices import Decimal
+from harness.problems.synthetic import MAX_ENTRIES
+
+# An entry takes two bytes or more, so a file within this limit is within the one on entries.
+MAX_TEXT_BYTES = 2 * MAX_ENTRIES
+SAMPLE_ROWS = 30
+
+# In order of preference: where a semicolon or a tab separates, a comma is a decimal mark.
+_SEPARATORS = "\t;|, "
+# A spreadsheet's error, such as #N/A, starts a spoilt row and not a comment.
+_COMMENT = re.compile(r"#(?!N/A|DIV/0|VALUE|REF|NAME|NUM|NULL|SPILL|#+$)|%|```")
+_SPACED_COMPLEX = re.compile(r"(?<=\d) +([+-]) +(?=[\d.,]+(?:[eE][+-]?\d+)?[ij])")
+_ONE_COMMA_NUMBER = re.compile(r"[-−+]?\d+(,\d+)?([eE][+-]?\d+)?([+-]\d+(,\d+)?[ij])?")
+_NOT_TWO_INTEGERS = re.compile(r"^-0,|,0\d")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]  # stripped, and without the empty ones at the end
+    written: int  # how many cells the line has, counting those
+    is_comment: bool
+
+
+class Rows:
+    """The rows of a text file that hold anything. They are split anew on each pass, because
+    every cell as a string would take many times the memory of the numbers."""
+
+    def __init__(self, path: Path, decimal: Decimal | None = None) -> None:
+        self.name = path.name
+        self._lines = _read_text(path).split("\n")
+        self.separator = _separator(self._lines, decimal)
+
+    def __iter__(self) -> Iterator[Row]:
+        reader = _reader(self._lines, self.separator, strict=True)
+        line = 1
+        try:
+            for written in reader:
+                cells = [cell.strip() for cell in written]
+                while cells and not cells[-1]:
+                    cells.pop()
+                if cells:
+                    yield Row(line, cells, len(written), bool(_COMMENT.match(cells[0])))
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise ValueError(
+                f"{self.name}, line {line} cannot be split into cells ({error}); "
+                "check its quotation marks and separators"
+            ) from None
+
+
+def _read_text(path: Path) -> str:
+    size = path.stat().st_size
+    if size > MAX_TEXT_BYTES:
+        raise ValueError(
+            f"{path.name} has {size:,} bytes, past the limit of {MAX_TEXT_BYTES:,} for text; "
+            f".npy, .npz and .mat files may hold {MAX_ENTRIES:,} entries"
+        )
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ValueError(
+            f"{path.name} is not UTF-8 text (see byte {error.start:,}); "
+            'save it again as UTF-8, which spreadsheets call "CSV UTF-8"'
+        ) from None
+
+
+def _reader(lines: list[str], separator: str, strict: bool = False) -> Any:
+    def prepared(line: str) -> str:
+        if separator == " ":
+            line = _SPACED_COMPLEX.sub(r"\1", line.replace("\t", " ").strip())
+        return line + "\n"
+
+    return csv.reader(
+        map(prepared, lines), delimiter=separator, skipinitialspace=True, strict=strict
+    )
+
+
+def _separator(lines: list[str], decimal: Decimal | None) -> str:
+    """Return the separator that leaves the most digits in cells that are numbers."""
+    with_digits = [line for line in lines if re.search(r"\d", line) and not _COMMENT.match(line)]
+    sample = [line[:2000].strip() for line in with_digits[-SAMPLE_ROWS:]]
+
+    # One column of decimal commas looks like two columns of integers.
+    numbers = [line for line in sample if is_number(line.partition(",")[0])]
+    one_column = all(_ONE_COMMA_NUMBER.fullmatch(line) for line in numbers)
+    told = decimal == "comma" or (not decimal and any(map(_NOT_TWO_INTEGERS.search, numbers)))
+    separators = _SEPARATORS.replace(",", "") if numbers and one_column and told else _SEPARATORS
+
+    def score(separator: str) -> tuple[int, bool]:
+        digits, splits = 0, separator == " "
+        for line in sample:
+            cells = next(_reader([line], separator))
+            found = "".join(cell for cell in cells if is_number(cell.strip()))
+            digits += sum(map(str.isdigit, found))
+            splits |= bool(found) and len(cells) > 1
+        return digits, splits
+
+    return max(separators, key=score)

@@ -1,0 +1,145 @@
+"""Reading a text table: CSV and its relatives, with or without a header."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from harness.model import Array
+from harness.options import suggestion
+from harness.problems.files.cells import NumberReader, is_label
+from harness.problems.files.choices import Choices, Decimal, listing, matches
+from harness.problems.files.layout import Layout, find_layout
+from harness.problems.files.rows import Row, Rows
+
+_INDEX_NAMES = ("", "Unnamed: 0")
+_SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|合计|总计|平均值?", re.I)
+
+
+@dataclass(frozen=True)
+class Table:
+    values: Array  # (rows, columns)
+    names: tuple[str, ...]  # from the header, or "column 1" and so on
+    has_header: bool
+    target: int | None  # the column of `values` that was asked for
+    decimal: Decimal | None
+    notes: tuple[str, ...]  # what was left out
+
+
+def read_table(path: Path, choices: Choices, likely: Decimal | None = None) -> Table:
+    """Return a file's columns of numbers. `likely` is the decimal mark of a file beside it."""
+    rows = Rows(path, choices.decimal or ("comma" if likely == "comma" else None))
+    layout = find_layout(rows, choices.target, choices.header)
+
+    def data() -> Iterator[Row]:
+        return (row for row in rows if row.line >= layout.first_line and not row.is_comment)
+
+    given = (layout.header.cells if layout.header else []) + [""] * layout.width
+    names = [name or f"column {column + 1}" for column, name in enumerate(given[: layout.width])]
+    target = _column(path, choices.target, names) if choices.target is not None else None
+    ignored = {_column(path, name, names) for name in choices.ignore}
+    if target in ignored:
+        raise ValueError(f"{choices.target!r} is both the target and a column to ignore")
+    unused = _unused_columns(data(), layout, given, keep=target)
+    unused |= dict.fromkeys(ignored, "as asked")
+    kept = [column for column in range(layout.width) if column not in unused]
+    if not kept:
+        raise ValueError(f"{path.name} has no columns of numbers left to read")
+
+    def cells() -> Iterator[str]:
+        return (row.cells[column] for row in data() for column in kept if column < len(row.cells))
+
+    usual = likely or (None if rows.separator == ";" else "point")
+    reader = NumberReader(cells, choices.decimal, usual)
+    values = [_read_row(path, row, reader, kept, names) for row in data()]
+    if not values:
+        raise ValueError(f"{path.name} has a header but no rows of numbers")
+
+    # Only a semicolon table's own numbers say anything about a file beside it.
+    decimal = reader.decimal or ("comma" if rows.separator == ";" else None)
+    uses = Counter(names[column] for column in kept)
+    return Table(
+        np.array(values),
+        tuple(names[c] if uses[names[c]] == 1 else f"{names[c]} (column {c + 1})" for c in kept),
+        layout.header is not None,
+        None if target is None else kept.index(target),
+        decimal,
+        tuple(_notes(rows, layout, names, unused)),
+    )
+
+
+def _column(path: Path, wanted: str, names: list[str]) -> int:
+    found = matches(wanted, names) or matches(f"column {wanted}", names)
+    numbered = matches(wanted, [f"column {column + 1}" for column in range(len(names))])
+    if len(found) > 1:
+        raise ValueError(
+            f"{path.name} has {len(found)} columns named {wanted!r}; rename one, or ask for "
+            + " or ".join(f"'column {column + 1}'" for column in found)
+        )
+    if not found and not numbered:
+        hint = suggestion(wanted, names)
+        hint = hint if hint.endswith("?") else f"it has {listing(map(repr, names))}"
+        raise ValueError(f"{path.name} has no column {wanted!r}; {hint}")
+    return (found or numbered)[0]
+
+
+def _unused_columns(
+    data: Iterator[Row], layout: Layout, names: list[str], keep: int | None
+) -> dict[int, str]:
+    """Return the columns that hold no data, each with the reason, which is "" for a blank one."""
+    # Without a header, leaving out any but the first column would renumber the atoms.
+    text = set(range(layout.width if layout.header else 1)) - {keep}
+    filled = set()
+    for row in data:
+        for column in [column for column in text if column < len(row.cells)]:
+            if is_label(row.cells[column]):
+                filled.add(column)
+            elif row.cells[column]:
+                text.remove(column)
+        if not text:
+            break
+    unused = dict.fromkeys(text & filled, "which holds text")
+    unused |= {column: "" for column in text - filled if not names[column]}
+    if layout.header and layout.width > 1 and names[0] in _INDEX_NAMES and keep != 0:
+        unused.setdefault(0, "which has no name and is taken for row labels")
+    return unused
+
+
+def _read_row(
+    path: Path, row: Row, reader: NumberReader, kept: list[int], names: list[str]
+) -> Array:
+    place = f"{path.name}, line {row.line}"
+    if len(row.cells) > len(names) or row.written <= kept[-1]:
+        count = len(row.cells) if len(row.cells) > len(names) else row.written
+        raise ValueError(
+            f"{place} has {count} cell{'s' * (count > 1)}, starting with {row.cells[0]!r:.40}, "
+            f"but the table has {len(names)} columns"
+        )
+    if kept[0] > 0 and _SUMMARY.fullmatch(row.cells[0]):
+        raise ValueError(f"{place}, {row.cells[0]!r}, sums up other rows; delete or rename it")
+    padded = row.cells + [""] * (len(names) - len(row.cells))
+    cells = [padded[column] for column in kept]
+    if plain := reader.read_plain(cells):
+        return np.array(plain)
+    values = []
+    for column, cell in zip(kept, cells, strict=True):
+        try:
+            values.append(reader.read(cell))
+        except ValueError as error:
+            where = f"column {column + 1}"
+            where += "" if names[column] == where else f" ({names[column]!r})"
+            raise ValueError(f"{place}, {where}: {error}") from None
+    return np.array(values)
+
+
+def _notes(rows: Rows, layout: Layout, names: list[str], unused: dict[int, str]) -> Iterator[str]:
+    comments = [row for row in rows if row.is_comment and row.line > layout.first_line]
+    if skipped := [row for row in layout.skipped + comments if row.cells]:
+        shown = (f"line {row.line} ({' '.join(row.cells).strip()[:30]!r})" for row in skipped)
+        yield f"{rows.name}: skipped {listing(shown, most=4)}"
+    for column, reason in sorted(unused.items()):
+        if reason:
+            yield f"{rows.name}: left out {names[column]!r}, {reason}"

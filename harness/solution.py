@@ -1,0 +1,96 @@
+"""One solver on a user's own data: the estimate, with all that is needed to present it."""
+
+import math
+import re
+import tomllib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from harness.model import Array, Estimate
+from harness.options import REQUIRED, check_options, option_defaults
+from harness.predictive import predictive
+from harness.problems.files.dataset import Dataset
+from harness.problems.prepare import Prepared, prepare
+from harness.solvers.call import call_solver
+from harness.solvers.catalog import DEFAULT_SOLVER, SOLVERS, built_in, require_complex_support
+
+_TRUTH = ("True", "False")
+
+
+@dataclass(frozen=True)
+class ChosenSolver:
+    label: str
+    function: Callable[..., Any]
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    dataset: Dataset
+    solver: ChosenSolver
+    prepared: Prepared
+    estimate: Estimate
+    intercept: complex | None
+    intercept_std: float | None
+
+    @property
+    def atom_names(self) -> tuple[str, ...]:
+        return self.dataset.atom_names or tuple(map(str, range(len(self.estimate.w))))
+
+    @property
+    def fitted(self) -> Array:
+        return self.dataset.problem.Phi @ self.estimate.w + (self.intercept or 0)
+
+    @property
+    def is_reduced(self) -> bool:
+        return len(self.prepared.problem.y) < len(self.prepared.centred.y)
+
+
+def parse_options(settings: Iterable[str]) -> dict[str, Any]:
+    """Return options typed as name=value, each value as in a study file, or else as text."""
+    options = {}
+    for setting in settings:
+        name, equals, text = (part.strip() for part in setting.partition("="))
+        if not name or not equals:
+            raise ValueError(f"--option takes name=value, not {setting!r}")
+        try:
+            value = tomllib.loads(f"value = {text.lower() if text in _TRUTH else text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = float(text) if re.fullmatch(r"[+-]?(\.\d+|\d+\.)(e[+-]?\d+)?", text) else text
+        options[name.replace("-", "_")] = value
+    return options
+
+
+def find_solver(reference: str | None, options: dict[str, Any]) -> ChosenSolver:
+    """Return a built-in or a plug-in, with its options checked."""
+    label = reference or DEFAULT_SOLVER
+    if ":" in label or label.endswith(".py"):
+        from harness.plugins import load_function
+
+        function = load_function(label)
+    else:
+        function = built_in(label).load()
+    options = check_options(function, options, owner=label)
+    for name, default in option_defaults(function).items():
+        if default is REQUIRED and name not in options:
+            raise ValueError(f"{label} needs --option {name}=VALUE")
+    return ChosenSolver(label, function, options)
+
+
+def solve_dataset(
+    dataset: Dataset, solver: ChosenSolver, *, seed: int, intercept: bool, reduce: bool
+) -> Solution:
+    if dataset.problem.is_complex and solver.label in SOLVERS:
+        require_complex_support(solver.label)
+    prepared = prepare(dataset.problem, intercept=intercept, reduce=reduce)
+    estimate = call_solver(solver.function, prepared.problem, solver.options, seed)
+    constant = constant_std = None
+    if intercept:
+        constant = prepared.intercept(estimate.w)
+        if estimate.std is not None:
+            origin = np.zeros((1, len(estimate.w)))
+            constant_std = math.sqrt(predictive(prepared, estimate).fit_variance(origin)[0])
+    return Solution(dataset, solver, prepared, estimate, constant, constant_std)
