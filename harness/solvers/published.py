@@ -27,6 +27,20 @@ def random_start_values(atoms: int, rng: np.random.Generator) -> Start:
     return Start(rng.standard_normal(atoms), 1 - rng.random(), 1 - rng.random())
 
 
+def default_noise_var(y: Array) -> float:
+    """Return var(y)/100; for a constant y, whose variance is only rounding, mean(y²)/100."""
+    power = float(np.mean(y * y))
+    variance = float(np.var(y, ddof=1)) if len(y) > 1 else 0.0
+    return (variance if variance > 1e-12 * power else power) / 100
+
+
+def require_finite_result(*values: Array | float) -> None:
+    if not all(np.isfinite(value).all() for value in values):
+        raise RuntimeError(
+            "the iteration overflowed; check the start values, or use normalize=True"
+        )
+
+
 def choose_start(
     default: Start,
     *,
