@@ -149,7 +149,7 @@ def pso(Phi, y, seed):
         own, social = 1.49618 * rng.random((2, *swarm.shape))
         leader = bests[best_values.argmin()]
         velocity = 0.7298 * velocity + own * (bests - swarm) + social * (leader - swarm)
-        velocity = np.clip(velocity, -20.0, 20.0)
+        velocity = np.clip(velocity, -2.0, 2.0)
         moved = swarm + velocity
         swarm = confine(moved, rng)
         velocity[swarm != moved] = 0
@@ -181,7 +181,7 @@ def omp(Phi, y, seed, sparsity=None):
             criterion.append(-np.inf)
             break
         gain = half_dof * (rows - k) * np.log(before / energy(residual))
-        cost = np.log((atoms - k + 1) / np.sqrt(k)) + 0.5 * np.log(rows)
+        cost = np.log((atoms - k + 1) / np.sqrt(k)) + half_dof * np.log(rows)
         criterion.append(criterion[-1] + cost - gain)
     support = chosen if sparsity else chosen[: np.argmin(criterion)]
     w = np.zeros(atoms, Phi.dtype)

@@ -123,7 +123,7 @@ def collaborate(
         if collapsed:
             history[generation:] = to_beat[0]
             break
-    return Outcome(best, history, generation + 1, collapsed)
+    return Outcome(best, history, generation + 1, collapsed and math.isfinite(history[-1]))
 
 
 @kernel(no_cfunc_wrapper=True)

@@ -24,6 +24,7 @@ from harness.solvers.published import A0, B0, C0, D0, Start, choose_start
 from harness.solvers.scaling import solve_scaled
 
 DEFAULT_TOL = 1e-5
+_ATTEMPTS = 4  # At one factorisation, each with more noise than the last.
 _BATCH = 50  # Iterations between returns to Python, where Ctrl-C is noticed.
 
 
@@ -83,13 +84,13 @@ def run_em(
 ) -> tuple[Estimate, Array]:
     """Return the last posterior mean and the γ that followed it, keeping σ² in `noise_range`."""
     gamma, current = gamma.copy(), empty_posterior(model)
-    previous = np.zeros_like(current.mean)
+    previous, limits = np.zeros_like(current.mean), np.array(noise_range)
     value, misfit = evidence(model, gamma, noise_var)
     batches, iterations, converged = [], 0, False
     while math.isfinite(value) and iterations < max_iter and not converged:
         values = np.empty(min(_BATCH, max_iter - iterations))
         done, converged, noise_var, misfit = _iterate(
-            model, gamma, noise_var, misfit, current, previous, tol, noise_range, values
+            model, gamma, noise_var, misfit, current, previous, tol, limits, values
         )
         batches.append(values[:done])
         iterations, value = iterations + done, values[done - 1]
@@ -116,7 +117,7 @@ def _iterate(
     current: Posterior,
     previous: Array,
     tol: float,
-    noise_range: tuple[float, float],
+    noise_range: Array,
     values: Array,
 ) -> tuple[int, bool, float, float]:
     """Carry on from a model factorised at `gamma` and `noise_var`, filling `values`."""
@@ -137,9 +138,14 @@ def _iterate(
         noise_var = (misfit + noise_var * effective_atoms + prior_weight * D0) / (
             model.rows + prior_weight * C0
         )
-        noise_var = min(max(noise_var, noise_range[0]), noise_range[1])
         converged = change <= tol * tol * size
-        values[done], misfit = evidence(model, gamma, noise_var)
+        for _ in range(_ATTEMPTS):
+            noise_var = min(max(noise_var, noise_range[0]), noise_range[1])
+            values[done], misfit = evidence(model, gamma, noise_var)
+            if misfit < math.inf:
+                break
+            # Dependent atoms that fit y exactly drive σ² below what doubles can resolve.
+            noise_range[0] = 100 * noise_var
         done += 1
         if misfit == math.inf:
             break

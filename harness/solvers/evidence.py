@@ -42,6 +42,7 @@ class Model(NamedTuple):
     anchor: Array  # if not wide: weights that fit y well, and below them Φᴴ times their residual
     anchor_misfit: float
     diagonal: Array
+    pivot_floors: Array
     factor: Array
     solved_target: Array
     solved_probes: Array
@@ -83,6 +84,7 @@ def prepare(Phi: Array, y: Array) -> Model:
         anchor=anchor,
         anchor_misfit=anchor_misfit,
         diagonal=np.ones(padded),
+        pivot_floors=np.zeros(padded),
         factor=zero_panels(size, size, dtype),
         solved_target=zero_panels(size, 1, dtype),
         solved_probes=zero_panels(size, atoms, dtype),
@@ -117,14 +119,14 @@ def evidence(model: Model, gamma: Array, noise_var: float) -> tuple[float, float
         diagonal[i] = noise_var if wide else noise_var / gamma[i]
     if wide:
         weighted_gram(factor, model.base, model.adjoint, gamma, model.scratch)
-    if not cholesky(factor, factor if wide else model.base, diagonal):
+    if not cholesky(factor, factor if wide else model.base, diagonal, model.pivot_floors):
         return math.inf, math.inf
     forward_solve(model.solved_target, factor, model.target, not wide)
     back_solve(solution, factor, model.solved_target)
 
     # log|C| and yᴴC⁻¹y are summed from terms of one sign, since differences would cancel.
     log_det, quadratic = model.rows * math.log(noise_var), 0.0
-    misfit = 0.0 if wide else _misfit(model.base, model.anchor, model.anchor_misfit, solution)
+    misfit = 0.0 if wide else _misfit(model)
     for i in range(size):
         reciprocal = factor[i // LANES, i, i % LANES].real
         log_det -= math.log(reciprocal * reciprocal * diagonal[i])
@@ -163,19 +165,18 @@ def fill_posterior(model: Model, gamma: Array, noise_var: float, out: Posterior)
             determined[j] = max(1 - variance[j] / gamma[j], 0.0)
 
 
-@kernel(**INNER, fastmath={"contract", "reassoc"})
-def _misfit(gram: Array, anchor: Array, anchor_misfit: float, mean: Array) -> float:
+@kernel(**INNER)
+def _misfit(model: Model) -> float:
     """Return ‖y − Φμ‖² without the N rows. Expanded about zero, it would cancel at high SNR."""
-    total = anchor_misfit
-    size = anchor.shape[1]
+    gram, anchor, step, sums = model.base, model.anchor, model.scratch, model.sums
+    for j in range(model.atoms):
+        step[0, j, 0] = model.solution[j] - anchor[0, j]
     for panel in range(len(gram)):
-        for lane in range(min(LANES, size - panel * LANES)):
-            j = panel * LANES + lane
-            step = mean[j] - anchor[0, j]
-            pull = 0.5 * gram[panel, j, lane] * step - anchor[1, j]
-            for i in range(j):
-                pull += gram[panel, i, lane].conjugate() * (mean[i] - anchor[0, i])
-            total += 2 * (step.conjugate() * pull).real
+        column_sums((sums, gram, panel, step, 0, len(gram)))
+    total = model.anchor_misfit
+    for j in range(model.atoms):
+        pull = sums[j // LANES, 0, j % LANES] + 2 * anchor[1, j].conjugate()
+        total -= (pull * step[0, j, 0]).real
     return max(total, 0.0)
 
 

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.linalg import cho_solve, get_lapack_funcs
 
 from harness.kernels import kernel
 from harness.model import Array, Estimate, Problem
@@ -30,9 +31,7 @@ def omp(problem: Problem, *, sparsity: Count | None = None, normalize: bool = Tr
 
     def core(Phi: Array, y: Array) -> Estimate:
         if rows > 2 * atoms and 2 * steps > atoms:
-            # A long path is cheaper on M + 1 rows with the same inner products.
-            reduced = np.asarray(np.linalg.qr(np.column_stack([Phi, y]), mode="r"))
-            Phi, y = reduced[:, :-1].copy(), reduced[:, -1].copy()
+            Phi, y = _fewer_rows(Phi, y)  # Worth its cost on a long path only.
         chosen, misfits = np.empty(steps, np.intp), np.empty(steps + 1)
         basis = np.empty((steps, len(y)), y.dtype)
         inverse, projections = np.zeros((steps, steps), y.dtype), np.empty(steps, y.dtype)
@@ -56,6 +55,22 @@ def omp(problem: Problem, *, sparsity: Count | None = None, normalize: bool = Tr
     return solve_scaled(problem, core, normalize=normalize)
 
 
+def _fewer_rows(Phi: Array, y: Array) -> tuple[Array, Array]:
+    """Return a problem of M + 1 rows with the same inner products."""
+    adjoint = Phi.conj().T
+    gram = adjoint @ Phi
+    factorise, condition = get_lapack_funcs(("potrf", "pocon"), (gram,))
+    R, failed = factorise(gram)
+    # Cholesky is several times quicker than QR, and as good where the columns are well apart.
+    if failed or condition(R, np.linalg.norm(gram, 1))[0] < 1e-4:
+        reduced = np.asarray(np.linalg.qr(np.column_stack([Phi, y]), mode="r"))
+        return reduced[:, :-1].copy(), reduced[:, -1].copy()
+    w = cho_solve((R, False), adjoint @ y, check_finite=False)
+    reduced = np.zeros((len(R) + 1, len(R)), R.dtype)
+    reduced[:-1] = R
+    return reduced, np.append(R @ w, np.linalg.norm(y - Phi @ w))
+
+
 def _best_size(misfits: Array, rows: int, atoms: int, is_complex: bool) -> int:
     """Return the number of atoms that minimises an extended BIC.
 
@@ -63,8 +78,9 @@ def _best_size(misfits: Array, rows: int, atoms: int, is_complex: bool) -> int:
     plain criterion falls without limit as the atoms approach N.
     """
     k = np.arange(1, len(misfits))
-    gains = (1.0 if is_complex else 0.5) * (rows - k) * np.log(misfits[:-1] / misfits[1:])
-    costs = np.log((atoms - k + 1) / np.sqrt(k)) + 0.5 * math.log(rows)
+    half_dof = 1.0 if is_complex else 0.5
+    gains = half_dof * (rows - k) * np.log(misfits[:-1] / misfits[1:])
+    costs = np.log((atoms - k + 1) / np.sqrt(k)) + half_dof * math.log(rows)
     return int(np.argmin(np.cumsum(np.append(0.0, costs - gains))))
 
 

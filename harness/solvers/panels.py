@@ -17,6 +17,7 @@ from harness.solvers.tiles import GROUP, LANES, scale_rows, substitute, subtract
 INNER: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 _CACHE_LINE_BYTES = 64
+_LOST = 1e-14  # A pivot that has cancelled to this share of its entry is only rounding error.
 _DEPTH = 256  # Rows of a product taken at a time, so that they stay in cache.
 
 
@@ -53,20 +54,22 @@ def weighted_gram(out: Array, base: Array, matrix: Array, weights: Array, scratc
 
 
 @kernel(**INNER)
-def cholesky(factor: Array, source: Array, diagonal: Array) -> bool:
+def cholesky(factor: Array, source: Array, diagonal: Array, floors: Array) -> bool:
     """Find the upper triangular U with UᴴU = source + diag(diagonal); False if there is none.
 
     `factor`, which may be `source`, receives U with reciprocals on its diagonal. `diagonal` covers
-    the padding too.
+    the padding too, and `floors` is working memory of its size.
     """
     blocks = len(factor)
+    for i in range(len(floors)):
+        floors[i] = _LOST * source[i // LANES, i, i % LANES].real
     for group in range(0, blocks, GROUP):
         end = min(group + GROUP, blocks)
         for block in range(end):
             top, first = block * LANES, max(group, block)
             count = end - first
             subtract_product((factor, source, top, first, count, factor, block, factor, 0, top))
-            if block >= group and not _factor_block(factor, block, diagonal):
+            if block >= group and not _factor_block(factor, block, diagonal, floors):
                 return False
             for panel in range(max(group, block + 1), end):
                 substitute((factor, panel, top, factor, block))
@@ -74,11 +77,11 @@ def cholesky(factor: Array, source: Array, diagonal: Array) -> bool:
 
 
 @kernel(**INNER, fastmath={"contract"})
-def _factor_block(factor: Array, block: int, diagonal: Array) -> bool:
+def _factor_block(factor: Array, block: int, diagonal: Array, floors: Array) -> bool:
     top = block * LANES
     for k in range(LANES):
         pivot = factor[block, top + k, k].real + diagonal[top + k]
-        if not 0 < pivot < math.inf:
+        if not floors[top + k] < pivot < math.inf:
             return False
         reciprocal = 1 / math.sqrt(pivot)
         factor[block, top + k, k] = reciprocal

@@ -31,7 +31,7 @@ def pso(
     inertia: Weight = 0.7298,
     cognitive: Weight = 1.49618,
     social: Weight = 1.49618,
-    max_speed: Positive = 20.0,
+    max_speed: Positive = 2.0,
     bounds: Interval = 20.0,
     start: Interval = 10.0,
     noise_floor: Positive = 1e-6,
@@ -49,7 +49,8 @@ def pso(
 
     inertia, cognitive, social: the share of its velocity that a particle keeps, and the pulls to
         its own best and to the swarm's. The defaults are the usual constriction constants.
-    max_speed: the most that an entry of θ moves in a generation.
+    max_speed: the most that an entry of θ moves in a generation. At 100×256, limits from 1 to 2
+        reach the lowest evidence, and without one nothing is recovered.
 
     Particles start at rest, and an entry that meets the boundary stops. The other options, the
     fitness and the budget are `cndo`'s.
@@ -59,14 +60,10 @@ def pso(
         velocities, bests = np.zeros_like(swarm), swarm.copy()
         best_values = scorer.improvements(swarm, np.full(population, math.inf))
         history, pulls = np.empty(generations), np.empty((2, *swarm.shape))
-        constants, focused = (inertia, cognitive, social, max_speed), math.inf
+        constants = (inertia, cognitive, social, max_speed)
         for generation in range(generations):
-            leader = best_values.argmin()
-            if best_values[leader] < focused:
-                focused = best_values[leader]
-                scorer.focus(bests[leader])
             rng.random(out=pulls)
-            _fly(swarm, velocities, bests, leader, constants, box, pulls)
+            _fly(swarm, velocities, bests, best_values.argmin(), constants, box, pulls)
             values = scorer.improvements(swarm, best_values)
             improved = values < best_values
             bests[improved], best_values[improved] = swarm[improved], values[improved]

@@ -39,7 +39,7 @@ class Outcome:
     position: Array  # the best ever seen
     history: Array  # its fitness after each generation
     generations: int  # how many were run
-    collapsed: bool | None = None
+    converged: bool | None = None
 
 
 Search = Callable[[Fitness, Box, Array], Outcome]  # The array is the first swarm.
@@ -59,7 +59,7 @@ def estimate_at_best(
         objective=float(outcome.history[-1]),
         history=outcome.history,
         iterations=outcome.generations,
-        converged=outcome.collapsed,
+        converged=outcome.converged,
     )
     return estimate, gamma
 
@@ -94,7 +94,8 @@ def solve_by_swarm(
     limits, first = _interval("bounds", bounds), _interval("start", start)
     if first[0] >= limits[1] or first[1] <= limits[0]:
         raise ValueError(f"start = {start} lies outside bounds = {bounds}")
-    noise_limits = (max(limits[0], math.log(noise_floor)), limits[1])
+    # Without the nudge, exp(log(floor)) can round to just under the floor.
+    noise_limits = (max(limits[0], math.log(noise_floor) + 1e-14), limits[1])
     allowed = np.log(NOISE_RANGE)
     if noise_var is None and max(noise_limits[0], allowed[0]) >= min(noise_limits[1], allowed[1]):
         raise ValueError(
