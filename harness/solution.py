@@ -3,8 +3,10 @@
 import math
 import re
 import tomllib
+import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from harness.options import REQUIRED, check_options, option_defaults
 from harness.predictive import predictive
 from harness.problems.files.dataset import Dataset
 from harness.problems.prepare import Prepared, prepare
-from harness.solvers.call import call_solver
+from harness.solvers.call import InvalidEstimate, call_solver
 from harness.solvers.catalog import DEFAULT_SOLVER, SOLVERS, built_in, require_complex_support
 
 _TRUTH = ("True", "False")
@@ -86,7 +88,12 @@ def solve_dataset(
     if dataset.problem.is_complex and solver.label in SOLVERS:
         require_complex_support(solver.label)
     prepared = prepare(dataset.problem, intercept=intercept, reduce=reduce)
-    estimate = call_solver(solver.function, prepared.problem, solver.options, seed)
+    try:
+        estimate = call_solver(solver.function, prepared.problem, solver.options, seed)
+    except Exception as error:
+        if solver.label in SOLVERS or isinstance(error, InvalidEstimate):
+            raise
+        raise RuntimeError(f"{solver.label} failed: {_described(error)}") from error
     constant = constant_std = None
     if intercept:
         constant = prepared.intercept(estimate.w)
@@ -94,3 +101,11 @@ def solve_dataset(
             origin = np.zeros((1, len(estimate.w)))
             constant_std = math.sqrt(predictive(prepared, estimate).fit_variance(origin)[0])
     return Solution(dataset, solver, prepared, estimate, constant, constant_std)
+
+
+def _described(error: Exception) -> str:
+    """Return a plug-in's error with the last place that it passed outside installed packages."""
+    frames = traceback.extract_tb(error.__traceback__)
+    frame = [frame for frame in frames if "site-packages" not in frame.filename][-1:] or frames
+    place = f"{Path(frame[-1].filename).name}, line {frame[-1].lineno}"
+    return f"{type(error).__name__}: {error} ({place})"

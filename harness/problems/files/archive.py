@@ -10,7 +10,7 @@ import numpy as np
 from harness.model import Array, numeric_array, require_finite
 from harness.problems.files.choices import listing, matches, option
 from harness.problems.files.numpy_files import npy_variables, npz_variables
-from harness.problems.files.variable import Variable
+from harness.problems.files.variable import Variable, kind_of
 
 SUFFIXES = (".mat", ".npz", ".npy")
 
@@ -40,11 +40,12 @@ class Archive:
     def choose_phi(self, name: str | None, besides: str | None = None) -> Variable:
         if name is not None:
             return self._named(name, "phi")
-        numbers = [v for v in self._numbers() if len(v.shape) <= 2 and v.name != besides]
+        numbers = [v for v in self._numbers() if v.name != besides]
         found = [v for v in numbers if not v.is_vector or _leaf(v).lower() == "phi"]
         found = found or [v for v in numbers if len(numbers) == 1 or _called(_PHI)(v)]
         found = _preferring(found, lambda v: not _called(_Y)(v))
-        return self._only(_preferring(found, _called(_PHI)), "the dictionary", "phi")
+        found = _preferring(_preferring(found, _called(_PHI)), lambda v: len(v.shape) <= 2)
+        return self._only(found, "the dictionary", "phi")
 
     def choose_y(self, name: str | None, rows: int) -> Variable:
         if name is not None:
@@ -64,7 +65,9 @@ class Archive:
             return self._named(name, "truth")
         vectors = [v for v in self._numbers() if v.is_vector]
         found = [v for v in vectors if _called(_TRUTH)(v)]
-        found = found or [v for v in vectors if v.size == atoms and _called(_WEIGHTS)(v)]
+        # A plain x or w may as well be a grid or a window, so it has to be sparse too.
+        plain = [v for v in vectors if v.size == atoms and _called(_WEIGHTS)(v)]
+        found = found or [v for v in plain if 2 * np.count_nonzero(self.numbers(v)) <= atoms]
         if required:
             found = found or vectors
         elif not found:
@@ -104,7 +107,7 @@ class Archive:
         variable.require_within_limit()
         with self._readable():
             entries = [np.ravel(entry) for entry in np.ravel(variable.read())]
-            if any(entry.size > 1 for entry in entries):
+            if any(entry.size > 1 or kind_of(entry.dtype) == "other" for entry in entries):
                 return ()
             texts = [entry.item() if entry.size else "" for entry in entries]
             return tuple((t.decode() if isinstance(t, bytes) else str(t)).strip() for t in texts)

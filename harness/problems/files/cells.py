@@ -8,6 +8,7 @@ from harness.problems.files.choices import Decimal, option
 
 _OTHER: dict[Decimal, Decimal] = {"point": "comma", "comma": "point"}
 _MARK = {"point": ".", "comma": ","}
+_TYPOGRAPHIC = str.maketrans("−－＋．", "--+.")
 _GROUPED = {
     decimal: re.compile(
         rf"[+-]?[1-9]\d{{0,2}}([{_MARK[other]}'’ \xa0\u202f])\d{{3}}(?:\1\d{{3}})*"
@@ -27,7 +28,7 @@ _DATE_OR_TIME = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}\b|\d{4}[-/]\d\d?\b|\
 
 def parse(cell: str, decimal: Decimal) -> complex | None:
     """Return the cell's value, a float unless it has an imaginary part, or None."""
-    cell = cell.replace("−", "-")
+    cell = cell.translate(_TYPOGRAPHIC)
     if grouped := _GROUPED[decimal].fullmatch(cell):
         cell = cell.replace(grouped[1], "")
     if _MARK[_OTHER[decimal]] in cell:

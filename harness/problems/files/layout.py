@@ -34,7 +34,10 @@ def find_layout(rows: Rows, target: str | None, has_header: bool | None) -> Layo
     ]
     below = [row for row in above if not row.is_comment]
     if headings:
-        first = next((row for row in below if row.line > headings[-1].line), first)
+        below = [row for row in below if row.line > headings[-1].line]
+        if below and _is_units(_cells(below[0], numeric)):
+            below = below[1:]
+        first = below[0] if below else first
     else:
         first = next((row for row in below if _may_be_data(row, width)), first)
 
@@ -125,6 +128,11 @@ def _headings(above: list[Row], numeric: list[int], target: str | None) -> list[
         ):
             headings.append(row)
     return headings
+
+
+def _is_units(cells: list[str]) -> bool:
+    """Whether the row under a header holds units, where a dash stands for none."""
+    return "-" in cells and not any(map(is_number, cells))
 
 
 def _may_be_data(row: Row, width: int) -> bool:

@@ -51,6 +51,8 @@ def _read(path: Path, name: str) -> Any:
 
 def _loaded(name: str, value: Any) -> Iterator[Variable]:
     if isinstance(value, MatlabOpaque | MatlabFunction) or not hasattr(value, "dtype"):
+        if name == "None":
+            name = value["s0"].item().decode()
         yield matlab_variable(name, (), "object", lambda: value)
     elif value.dtype.names and value.size == 1:
         for field in value.dtype.names:

@@ -16,8 +16,8 @@ SAMPLE_ROWS = 30
 
 # In order of preference: where a semicolon or a tab separates, a comma is a decimal mark.
 _SEPARATORS = "\t;|, "
-# A spreadsheet's error, such as #N/A, starts a spoilt row and not a comment.
-_COMMENT = re.compile(r"#(?!N/A|DIV/0|VALUE|REF|NAME|NUM|NULL|SPILL|#+$)|%|```")
+# A spreadsheet's error, such as #N/A, or a label, such as #12, starts a row and not a comment.
+_COMMENT = re.compile(r"#(?!\d|N/A|DIV/0|VALUE|REF|NAME|NUM|NULL|SPILL|#+$)|%|```")
 _SPACED_COMPLEX = re.compile(r"(?<=\d) +([+-]) +(?=[\d.,]+(?:[eE][+-]?\d+)?[ij])")
 _ONE_COMMA_NUMBER = re.compile(r"[-−+]?\d+(,\d+)?([eE][+-]?\d+)?([+-]\d+(,\d+)?[ij])?")
 _NOT_TWO_INTEGERS = re.compile(r"^-0,|,0\d")

@@ -11,7 +11,7 @@ import numpy as np
 from harness.model import Array
 from harness.options import suggestion
 from harness.problems.files.cells import NumberReader, is_label
-from harness.problems.files.choices import Choices, Decimal, listing, matches
+from harness.problems.files.choices import Choices, Decimal, listing, matches, option
 from harness.problems.files.layout import Layout, find_layout
 from harness.problems.files.rows import Row, Rows
 
@@ -116,7 +116,7 @@ def _read_row(
         count = len(row.cells) if len(row.cells) > len(names) else row.written
         raise ValueError(
             f"{place} has {count} cell{'s' * (count > 1)}, starting with {row.cells[0]!r:.40}, "
-            f"but the table has {len(names)} columns"
+            f"but the table's rows have {len(names)}"
         )
     if kept[0] > 0 and _SUMMARY.fullmatch(row.cells[0]):
         raise ValueError(f"{place}, {row.cells[0]!r}, sums up other rows; delete or rename it")
@@ -131,7 +131,9 @@ def _read_row(
         except ValueError as error:
             where = f"column {column + 1}"
             where += "" if names[column] == where else f" ({names[column]!r})"
-            raise ValueError(f"{place}, {where}: {error}") from None
+            hint = f", or leave out the column with {option('ignore')}"
+            hint = f"; correct it{hint}" if len(kept) > 2 and is_label(cell) else ""
+            raise ValueError(f"{place}, {where}: {error}{hint}") from None
     return np.array(values)
 
 
@@ -140,6 +142,12 @@ def _notes(rows: Rows, layout: Layout, names: list[str], unused: dict[int, str])
     if skipped := [row for row in layout.skipped + comments if row.cells]:
         shown = (f"line {row.line} ({' '.join(row.cells).strip()[:30]!r})" for row in skipped)
         yield f"{rows.name}: skipped {listing(shown, most=4)}"
+    if layout.width == 1:
+        # In a single column, an empty cell is a blank line.
+        lines = [row.line for row in rows]
+        after = layout.header.line if layout.header else 0
+        if blank := sorted(set(range(after + 1, lines[-1])) - set(lines)):
+            yield f"{rows.name}: skipped blank {listing((f'line {n}' for n in blank), most=4)}"
     for column, reason in sorted(unused.items()):
         if reason:
             yield f"{rows.name}: left out {names[column]!r}, {reason}"

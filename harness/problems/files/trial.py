@@ -35,9 +35,9 @@ def from_file(
 ) -> Trial:
     """Return the problem in a file, read as `sblbench solve` reads it.
 
-    The true weights are the variable `truth`, the contents of `truth_file`, or a variable with a
-    name such as w_true, w or x; then every seed gives the same trial. With none, or where `holdout`
-    is given, `seed` draws that fraction of the rows (default 0.2) to score on.
+    The true weights are the variable `truth`, the contents of `truth_file`, or a variable named
+    like w_true, or a sparse w or x; then every seed gives the same trial. With none, or where
+    `holdout` is given, `seed` draws that fraction of the rows (default 0.2) to score on.
     """
     if holdout is not None and (truth is not None or truth_file is not None):
         raise ValueError("holdout scores on held-out rows instead of the truth; give only one")
