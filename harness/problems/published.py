@@ -35,6 +35,8 @@ def published(*, experiment: Experiment, file: Path | None = None) -> Trial:
     """Return the experiment's one fixed problem, from the authors' `file` if it is given.
 
     The two with 10,000 rows are reduced to as many rows as terms, as the authors' scripts do.
+    Our `student` draw is unlucky: its noise lies 3.3 standard errors along a fourth atom, which
+    solvers then keep, so that they miss the exact support while their error is small.
     """
     trial = _generate(experiment)
     if file is not None:

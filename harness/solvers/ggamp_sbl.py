@@ -8,16 +8,14 @@ from harness.kernels import kernel
 from harness.model import Array, Estimate, Problem
 from harness.options import Count, Fraction, NonNegative, Positive
 from harness.solvers.joint import CURVATURE_MARGIN, curvature_bound
-from harness.solvers.published import (
-    Start,
-    choose_start,
-    default_noise_var,
-    require_finite_result,
-)
-from harness.solvers.row_sums import INLINE, padded_zeros
+from harness.solvers.published import Start, choose_start, default_noise_var
+from harness.solvers.row_sums import INLINE, padded, padded_zeros
 from harness.solvers.scaling import solve_scaled
 
 MAX_PASSES = 100
+MAX_ATTEMPTS = 4
+# An attempt is given up once ‖y − Φw‖² is this many times ‖y‖².
+_RUNAWAY = 1e6
 # Rows handled together, so that a pass reads Φ once and the vectors a quarter as often.
 _BLOCK = 4
 # Rows of `state`, each with a value per atom.
@@ -38,6 +36,9 @@ def ggamp_sbl(
 ) -> Estimate:
     """Run EM with the posterior approximated by message passing (GGAMP-SBL).
 
+    The published damping can exceed 1, and then diverges on most tall dictionaries. A run that
+    diverges starts again with damping 1, or else half of what it had.
+
     gamma0, noise0: the start; by default 1 and var(y)/100. The weights start at zero.
     random_start: draw those not given from U(0, 1).
     max_iter, tol: stop after this many iterations, or once ‖Δw‖ ≤ tol·‖w‖.
@@ -46,38 +47,44 @@ def ggamp_sbl(
     """
 
     def core(Phi: Array, y: Array) -> Estimate:
-        rows, atoms = Phi.shape
-        default = Start(np.zeros(atoms), 1.0, default_noise_var(y))
+        default = Start(np.zeros(Phi.shape[1]), 1.0, default_noise_var(y))
         start = choose_start(
             default, gamma0=gamma0, noise0=noise0, random_start=random_start, rng=rng
         )
-        # Zero rows send no message, and an atom that has no variance stays at zero.
-        spare_rows = -rows % _BLOCK
-        blocked = padded_zeros(rows + spare_rows, atoms)
-        blocked[:rows, :atoms] = Phi
-        state = padded_zeros(6, atoms)
-        state[_V, :atoms], state[_GAMMA, :atoms] = 1.0, start.gamma
-        noise_var, iterations, converged = _iterate(
-            blocked,
-            np.append(y, np.zeros(spare_rows)),
-            rows,
-            _damping(Phi),
-            state,
-            np.zeros(len(blocked)),
-            start.noise_var,
-            max_iter,
-            tol,
-        )
-        require_finite_result(state, noise_var)
-        return Estimate(
-            state[_W, :atoms],
-            std=np.sqrt(state[_V, :atoms]),
-            noise_var=noise_var,
-            iterations=iterations,
-            converged=converged,
-        )
+        damping = _damping(Phi)
+        for _ in range(MAX_ATTEMPTS):
+            if estimate := _attempt(Phi, y, start, damping, max_iter, tol):
+                return estimate
+            damping = 1.0 if damping > 1 else damping / 2
+        raise RuntimeError("the messages diverged at every damping tried; use normalize=True")
 
     return solve_scaled(problem, core, normalize=normalize, threshold=threshold)
+
+
+def _attempt(
+    Phi: Array, y: Array, start: Start, damping: float, max_iter: int, tol: float
+) -> Estimate | None:
+    """Return the estimate, or None if the messages diverge."""
+    rows, atoms = Phi.shape
+    # Zero rows send no message, and an atom that has no variance stays at zero.
+    blocked = padded_zeros(rows + -rows % _BLOCK, atoms)
+    blocked[:rows, :atoms] = Phi
+    state = padded_zeros(6, atoms)
+    state[_V, :atoms], state[_GAMMA, :atoms] = 1.0, start.gamma
+    u = np.zeros(len(blocked))
+    noise_var, iterations, converged, misfit_share = _iterate(
+        blocked, padded(y), rows, damping, state, u, start.noise_var, max_iter, tol
+    )
+    # No posterior mean fits y worse than zero does.
+    if not (misfit_share <= 1 + 1e-9 and np.isfinite(state).all() and math.isfinite(noise_var)):
+        return None
+    return Estimate(
+        state[_W, :atoms],
+        std=np.sqrt(state[_V, :atoms]),
+        noise_var=noise_var,
+        iterations=iterations,
+        converged=converged,
+    )
 
 
 def _damping(Phi: Array) -> float:
@@ -99,7 +106,11 @@ def _iterate(
     noise_var: float,
     max_iter: int,
     tol: float,
-) -> tuple[float, int, bool]:
+) -> tuple[float, int, bool, float]:
+    """Return σ², the iterations, whether w met `tol`, and ‖y − Φw‖²/‖y‖²."""
+    energy = 0.0
+    for i in range(rows):
+        energy += y[i] * y[i]
     w, v, gamma, previous_w = state[_W], state[_V], state[_GAMMA], state[_PREVIOUS_W]
     precision, pull = state[_PRECISION], state[_PULL]
     for iteration in range(1, max_iter + 1):
@@ -128,9 +139,10 @@ def _iterate(
             size += w[j] * w[j]
             gamma[j], previous_w[j] = w[j] * w[j] + v[j], w[j]
         noise_var = (error + noise_var * determined) / rows
-        if not change > tol * tol * size:
-            return noise_var, iteration, True
-    return noise_var, max_iter, False
+        converged = change <= tol * tol * size
+        if converged or not error < _RUNAWAY * energy:
+            return noise_var, iteration, converged, error / energy
+    return noise_var, max_iter, False, error / energy
 
 
 @kernel(**INLINE, fastmath={"reassoc", "contract"})

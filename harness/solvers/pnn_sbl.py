@@ -29,14 +29,14 @@ def pnn_sbl(
     integrator's steps. An integration that fails raises RuntimeError.
 
     horizon: the time to integrate to.
-    w0, gamma0, noise0: the start; by default Φᵀy, 1 and 1.
+    w0, gamma0, noise0: the start; by default Φᵀy, 1e-3 and 1e-3, as in `ga-fsbl`.
     random_start: draw those not given, from N(0, 1), U(0, 1) and U(0, 1).
     normalize: solve with unit-norm columns and y / max|y|; the start is in those units.
     threshold: zero each weight below this share of ‖w‖₂.
     """
 
     def core(Phi: Array, y: Array) -> Estimate:
-        default = Start(Phi.T @ y, 1.0, 1.0)
+        default = Start(Phi.T @ y, 1e-3, 1e-3)
         start = choose_start(
             default, w0=w0, gamma0=gamma0, noise0=noise0, random_start=random_start, rng=rng
         )

@@ -16,11 +16,12 @@ from numba.extending import intrinsic
 
 from harness.kernels import kernel
 from harness.model import Array
-from harness.solvers.panels import zero_panels
+from harness.solvers.panels import INNER, zero_panels
 from harness.solvers.tiles import LANES
 
 # Kernels that allocate nothing need no reference counts, which would cost more than their work.
-LEAN: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+# Only other kernels may call them: they have no wrapper for Python.
+LEAN: dict[str, Any] = {**INNER, "_nrt": False}
 INLINE: dict[str, Any] = {**LEAN, "forceinline": True}
 
 
@@ -37,8 +38,8 @@ def padded(values: Array) -> Array:
     return result
 
 
-def _column_block(width: int) -> Any:
-    """Return code for out[c:c+width] = weights[first:last] @ matrix[first:last, c:c+width]."""
+def _column_block(vectors: int) -> Any:
+    """Return code for `sum_rows_between` on this many vectors of columns, from a given one."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         out, weights, matrix = (
@@ -46,23 +47,25 @@ def _column_block(width: int) -> Any:
             for kind, value in zip(signature.args[:3], arguments[:3], strict=True)
         )
         first, last, column = arguments[3:]
-        vector = ir.VectorType(ir.DoubleType(), width)
-        lane_zero = ir.Constant(ir.VectorType(ir.IntType(32), width), None)
+        vector = ir.VectorType(ir.DoubleType(), LANES)
+        lane_zero = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
         stride = builder.extract_value(matrix.shape, 1)
 
-        def block(array: Any, index: Any) -> Any:
-            return builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer())
+        def pointers(array: Any, index: Any) -> list[Any]:
+            head = builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer())
+            return [builder.gep(head, [index.type(k)]) for k in range(vectors)]
 
-        total = cgutils.alloca_once_value(builder, ir.Constant(vector, None))
+        totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(vectors)]
         with cgutils.for_range(builder, last, start=first) as loop:
             weight = builder.load(builder.gep(weights.data, [loop.index]))
-            spread = builder.insert_element(ir.Constant(vector, None), weight, ir.IntType(32)(0))
+            spread = builder.insert_element(vector(None), weight, ir.IntType(32)(0))
             spread = builder.shuffle_vector(spread, spread, lane_zero)
-            place = builder.add(builder.mul(loop.index, stride), column)
-            row = builder.load(block(matrix, place), align=8)
-            term = builder.fmul(spread, row, flags=["contract"])
-            builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
-        builder.store(builder.load(total), block(out, column), align=8)
+            row = pointers(matrix, builder.add(builder.mul(loop.index, stride), column))
+            for total, source in zip(totals, row, strict=True):
+                term = builder.fmul(spread, builder.load(source, align=8), flags=["contract"])
+                builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+        for total, target in zip(totals, pointers(out, column), strict=True):
+            builder.store(builder.load(total), target, align=8)
 
     def typed(_: Any, out: Any, weights: Any, matrix: Any, first: Any, last: Any, at: Any) -> Any:
         if all(
@@ -74,7 +77,7 @@ def _column_block(width: int) -> Any:
     return intrinsic(typed)
 
 
-_one, _two, _three, _four, _eight = (_column_block(count * LANES) for count in (1, 2, 3, 4, 8))
+_one, _two, _three, _four, _eight = (_column_block(count) for count in (1, 2, 3, 4, 8))
 
 
 @kernel(**INLINE)
