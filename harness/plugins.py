@@ -17,6 +17,8 @@ from harness.fingerprint import Code, collect, digest, find_module, is_local
 from harness.options import suggestion
 from harness.snapshot import Snapshot
 
+_being_imported: list[str] = []
+
 
 @dataclass(frozen=True)
 class Plugin:
@@ -54,12 +56,15 @@ class Plugin:
     def _function(self) -> Callable[..., Any]:
         if self.pickled:
             return pickle.loads(self.pickled)
+        _being_imported.append(self.module)
         try:
             module = importlib.import_module(self.module)
         except (Exception, SystemExit) as error:
             raise ValueError(
                 f"importing {self.module} failed: {type(error).__name__}: {error}"
             ) from error
+        finally:
+            _being_imported.pop()
         function = getattr(module, self.name, None)
         if not callable(function):
             names = [name for name, value in vars(module).items() if callable(value)]
@@ -70,6 +75,14 @@ class Plugin:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+
+def require_no_import_in_progress() -> None:
+    """Stop a script that runs a study, and is named in it, from starting itself without end."""
+    if _being_imported:
+        raise ValueError(
+            'it runs a study when imported; put that under `if __name__ == "__main__":`'
+        )
 
 
 def find_plugin(reference: str, folder: Path) -> Plugin:

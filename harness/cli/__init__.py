@@ -4,7 +4,10 @@ import sys
 
 import typer
 
+from harness.cli.checks import check_command, compare_command
+from harness.cli.listing import list_command
 from harness.cli.solve import solve_command
+from harness.cli.studies import replay_command, report_command, run_command
 from harness.text import terminal_text
 
 app = typer.Typer(
@@ -15,12 +18,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command("run")(run_command)
+app.command("report")(report_command)
+app.command("compare")(compare_command)
+app.command("check")(check_command)
+app.command("replay")(replay_command)
 app.command("solve")(solve_command)
-
-
-@app.callback()
-def _() -> None:
-    pass
+app.command("list")(list_command)
 
 
 def main() -> None:

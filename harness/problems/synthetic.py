@@ -38,13 +38,17 @@ def synthetic(
     The problem is complex if `complex` is set, or with `fourier` atoms or `rayleigh` amplitudes.
     """
     check_shape(measurements, atoms, sparsity, dictionary)
-    complex = complex or dictionary == "fourier" or amplitudes == "rayleigh"
+    complex = is_complex(complex, dictionary, amplitudes)
     shape = (measurements, atoms)
     Phi = _dictionary(seed, shape, dictionary, coherence, complex)
     w, unit_noise = _signal(seed, shape, sparsity, amplitudes, complex)
     clean = Phi @ w
     noise_std = np.linalg.norm(clean) / math.sqrt(measurements) * 10 ** (-snr_db / 20)
     return Trial(Problem(Phi, clean + noise_std * unit_noise), w)
+
+
+def is_complex(asked: bool, dictionary: str, amplitudes: str) -> bool:
+    return asked or dictionary == "fourier" or amplitudes == "rayleigh"
 
 
 def check_shape(measurements: int, atoms: int, sparsity: int, dictionary: str) -> None:

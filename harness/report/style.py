@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -87,7 +86,7 @@ def _next_free(wanted: int, choices: int, taken: set[int]) -> int:
 
 @contextmanager
 def figure_style() -> Iterator[None]:
-    """Draw and save figures inside this, so that the user's own settings neither leak nor change."""
+    """Draw and save figures inside this, so that the user's settings neither leak nor change."""
     installed = {font.name for font in font_manager.fontManager.ttflist}
     settings: Any = {
         "font.family": ["DejaVu Sans", *(name for name in _CJK_FONTS if name in installed)],
@@ -118,10 +117,3 @@ def figure_style() -> Iterator[None]:
 
 def new_figure(height: float, width: float = PAGE_WIDTH) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
-
-
-def save_figure(figure: Figure, stem: Path) -> None:
-    """Write `stem`.png and `stem`.pdf."""
-    figure.savefig(f"{stem}.png", pil_kwargs={"compress_level": 3})
-    figure.set_layout_engine("none")  # The layout is done, and would cost as much again.
-    figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})

@@ -1,0 +1,116 @@
+"""Studies from a script or a notebook. The command line is these functions and some printing."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from annotated_types import Ge
+
+from harness.options import Count, Positive, check_value
+from harness.results import Results, read_results
+from harness.runner import DEFAULT_TIMEOUT
+from harness.runner.plan import Limits
+from harness.runner.progress import ProgressBar
+from harness.runner.run import RunSettings, updated_results
+from harness.study.build import Overrides, load_study
+from harness.study.file import find_study, study_name
+
+if TYPE_CHECKING:
+    from harness.regression.comparison import Comparison
+
+
+def run_study(
+    study: str | Path,
+    *,
+    out: str | Path | None = None,
+    seeds: int | None = None,
+    repeats: int | None = None,
+    solvers: Sequence[str | Callable[..., Any]] | Mapping[str, Any] = (),
+    only: Sequence[str] = (),
+    problem: Mapping[str, Any] | None = None,
+    data: str | Path | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    worker_memory: float | None = None,
+    retry_failed: bool = False,
+    report: bool = True,
+    quiet: bool = False,
+) -> Results:
+    """Run whatever a study still lacks, and return its results as `.runs` and `.summary`.
+
+    `solvers` adds names, references or functions, in a list or by label, where a label may also
+    have a table as in a study file. `problem` changes keys of the study's `[problem]`. The other
+    arguments are the options of `sblbench run`.
+    """
+    path = find_study(study)
+    if path.is_dir():
+        raise ValueError(f"{study} is a suite; run its studies one at a time, as {study}/NAME")
+    overrides = Overrides(
+        seeds,
+        repeats,
+        [solvers] if isinstance(solvers, str) or callable(solvers) else solvers,
+        [only] if isinstance(only, str) else only,
+        problem or {},
+        None if data is None else Path(data),
+    )
+    settings = run_settings(workers, scheduler, timeout, worker_memory, retry_failed)
+    loaded = load_study(path, Path(out or default_folder(path)), overrides)
+    with updated_results(loaded, settings, ProgressBar(quiet)) as results:
+        if report:
+            from harness.report.study import write_report  # matplotlib is slow to import.
+
+            write_report(results)
+    return results
+
+
+def load_results(folder: str | Path) -> Results:
+    """Return the results stored in a folder or a baseline file, without running anything."""
+    return read_results(Path(folder))
+
+
+def compare(
+    old: Results | str | Path,
+    new: Results | str | Path | None = None,
+    *,
+    solvers: tuple[str, str] | None = None,
+    max_slowdown: float | None = None,
+) -> "Comparison":
+    """Pair two sets of results by trial and label; or, with `solvers`, two solvers of one.
+
+    Time counts towards `.regressed` only past `max_slowdown`, a factor such as 1.5.
+    """
+    from harness.regression.comparison import compare_results  # scipy.stats is slow to import.
+
+    if new is None and solvers is None:
+        raise ValueError("compare needs two result folders, or one and the labels of two solvers")
+    if max_slowdown is not None:
+        check_value("max_slowdown", max_slowdown, Annotated[float, Ge(1)])
+    before = old if isinstance(old, Results) else load_results(old)
+    after = before if new is None else new if isinstance(new, Results) else load_results(new)
+    return compare_results(before, after, solvers, max_slowdown)
+
+
+def default_folder(path: Path) -> Path:
+    return Path("results", study_name(path))
+
+
+def run_settings(
+    workers: int | None,
+    scheduler: str | None,
+    timeout: float,
+    worker_memory: float | None,
+    retry_failed: bool,
+) -> RunSettings:
+    if workers is not None:
+        workers = check_value("workers", workers, Count)
+        if scheduler:
+            raise ValueError("workers is for the local cluster; a scheduler brings its own")
+        if workers > (limit := 8 * (os.cpu_count() or 1)):
+            raise ValueError(f"workers cannot be {workers}; this machine takes at most {limit}")
+    memory = None
+    if worker_memory is not None:
+        memory = int(1e9 * check_value("worker_memory", worker_memory, Positive))
+    limits = Limits(check_value("timeout", timeout, Positive), memory)
+    return RunSettings(limits, workers, scheduler, retry_failed)

@@ -1,0 +1,99 @@
+"""`sblbench compare` and `check`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+from typer import Argument, Option
+
+from harness.cli.common import MaxSlowdown, Out, Scheduler, Timeout, Workers
+from harness.runner import DEFAULT_TIMEOUT
+
+if TYPE_CHECKING:
+    from harness.regression.comparison import Comparison
+
+_FINDINGS_SHOWN = 12
+
+
+def compare_command(
+    old: Annotated[Path, Argument(help="A result folder or a baseline.")],
+    new: Annotated[
+        Path | None, Argument(help="Another; leave it out to compare two solvers of OLD.")
+    ] = None,
+    solvers: Annotated[
+        tuple[str, str] | None, Option(metavar="A B", help="Set solver B against solver A.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="For the report.  [default: NEW/comparison]")
+    ] = None,
+    max_slowdown: MaxSlowdown = None,
+) -> None:
+    """Say what got worse or better between two sets of results."""
+    from harness.api import compare
+
+    comparison = compare(old, new, solvers=solvers, max_slowdown=max_slowdown)
+    latest = new or old
+    _conclude(comparison, out or (latest if latest.is_dir() else Path("results")) / "comparison")
+
+
+def check_command(
+    study: Annotated[str, Argument(help="The study to check.")] = "check",
+    update: Annotated[bool, Option("--update", help="Accept the results as the baseline.")] = False,
+    baseline: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="[default: STUDY.baseline.parquet, beside the study]"),
+    ] = None,
+    out: Out = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    timeout: Timeout = DEFAULT_TIMEOUT,
+    max_slowdown: MaxSlowdown = None,
+) -> None:
+    """Run a study and compare it with its baseline. The default covers every built-in solver."""
+    from harness.api import compare, load_results, run_study
+    from harness.cli.printing import say
+    from harness.regression.baseline import baseline_beside, save_baseline
+    from harness.study.file import find_study
+    from harness.text import counted
+
+    baseline = baseline or baseline_beside(find_study(study))
+    if not update and not baseline.exists():
+        raise ValueError(f"there is no baseline {baseline}; --update makes it")
+    accepted = None if update else load_results(baseline)
+    # A timeout or a crash may have been the machine's doing, so no failure is taken on trust.
+    results = run_study(
+        study,
+        out=out,
+        workers=workers,
+        scheduler=scheduler,
+        timeout=timeout,
+        retry_failed=True,
+        report=False,
+    )
+    if accepted is not None:
+        _conclude(
+            compare(accepted, results, max_slowdown=max_slowdown), results.path / "comparison"
+        )
+    save_baseline(results, baseline)
+    runs = counted(len(results.table), "run")
+    say(f"Accepted {runs}, {results.failures:,} of them failed, as {baseline}")
+    raise typer.Exit(1 if results.failures else 0)
+
+
+def _conclude(comparison: "Comparison", out: Path) -> NoReturn:
+    from harness.cli.printing import print_tables, say, say_where
+    from harness.report.change_tables import comparison_tables, findings, verdict_text
+    from harness.report.comparison import write_comparison
+
+    write_comparison(comparison, out)
+    print_tables(comparison_tables(comparison))
+    say()
+    for verdict, text, replay in findings(comparison, _FINDINGS_SHOWN):
+        say(f"{verdict}: {text}")
+        if replay:
+            say(f"    {replay}")
+    for note in comparison.notes:
+        say(note)
+    say(verdict_text(comparison))
+    say_where(out)
+    raise typer.Exit(1 if comparison.regressed else 0)

@@ -1,0 +1,15 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Workers = Annotated[int | None, Option(help="Local worker processes.  [default: one a core]")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster instead.")]
+Timeout = Annotated[float, Option(metavar="SECONDS", help="Longest that one run may take.")]
+MaxSlowdown = Annotated[
+    float | None,
+    Option(metavar="FACTOR", help="Also fail if a solver is this many times slower, such as 1.5."),
+]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Result folder.  [default: results/STUDY]")]

@@ -1,0 +1,171 @@
+"""`sblbench run`, `report` and `replay`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from harness.cli.common import Out, Scheduler, Timeout, Workers
+from harness.runner import DEFAULT_TIMEOUT
+
+if TYPE_CHECKING:
+    from harness.results import Results
+
+Folder = Annotated[Path, Argument(metavar="DIR", help="A result folder.")]
+
+_FAILURES_SHOWN = 5
+_REPLAYED = (
+    "status",
+    "nmse",
+    "holdout_nmse",
+    "support_error",
+    "recovered",
+    "support_size",
+    "objective",
+    "iterations",
+)
+
+
+def run_command(
+    study: Annotated[
+        str, Argument(help="A built-in study's name, a TOML file, or a folder of them.")
+    ],
+    out: Out = None,
+    seeds: Annotated[int | None, Option(help="Trials per cell.")] = None,
+    repeats: Annotated[int | None, Option(help="Runs of each randomised solver per trial.")] = None,
+    solver: Annotated[
+        list[str] | None,
+        Option(metavar="REF", help="Add a built-in or FILE.py:FUNCTION. Repeatable."),
+    ] = None,
+    only: Annotated[
+        list[str] | None, Option(metavar="LABEL", help="Keep just this solver. Repeatable.")
+    ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    timeout: Timeout = DEFAULT_TIMEOUT,
+    worker_memory: Annotated[
+        float | None,
+        Option(metavar="GB", help="Most that one run may use.  [default: a fair share]"),
+    ] = None,
+    data: Annotated[
+        Path | None, Option(metavar="DIR", help="The authors' .mat files, for the paper's studies.")
+    ] = None,
+    retry_failed: Annotated[
+        bool, Option("--retry-failed", help="Run the failed runs again.")
+    ] = False,
+) -> None:
+    """Run what a study still lacks, and write its report."""
+    from harness.api import default_folder, run_settings
+    from harness.runner.progress import ProgressBar
+    from harness.runner.run import updated_results
+    from harness.study.build import Overrides, load_study
+    from harness.study.file import find_study, suite_files
+
+    path = find_study(study)
+    out = out or default_folder(path)
+    overrides = Overrides(seeds, repeats, solver or (), only or (), data=data)
+    settings = run_settings(workers, scheduler, timeout, worker_memory, retry_failed)
+    parts = {file: out / file.stem for file in suite_files(path)} if path.is_dir() else {path: out}
+    failures = 0
+    for loaded in [load_study(file, folder, overrides) for file, folder in parts.items()]:
+        try:
+            with updated_results(loaded, settings, ProgressBar()) as results:
+                failures += _report(results)
+        except KeyboardInterrupt:
+            typer.echo(
+                "Stopped. The finished runs are stored, and the same command carries on.", err=True
+            )
+            raise typer.Exit(130) from None
+    raise typer.Exit(1 if failures else 0)
+
+
+def report_command(folder: Folder) -> None:
+    """Redraw a report from what is stored. This never solves."""
+    from harness.results import read_results
+    from harness.store import Store
+
+    if folder.is_file():
+        raise ValueError(f"{folder} is a file; report takes a result folder")
+    parts = [part for part in [folder, *sorted(folder.glob("*"))] if Store(part).exists()]
+    parts = [folder] if folder in parts or not parts else parts
+    raise typer.Exit(1 if sum(_report(read_results(part)) for part in parts) else 0)
+
+
+def replay_command(
+    folder: Folder,
+    solver: Annotated[str, Option(metavar="LABEL", help="The solver, as runs.csv has it.")],
+    at: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="The cell: once for each axis.")
+    ] = None,
+    seed: Annotated[int, Option(min=0)] = 0,
+    repeat: Annotated[int, Option(min=0)] = 0,
+    save: Annotated[
+        Path | None, Option(metavar="FILE", help="Write Phi, y and w as .npz or .mat.")
+    ] = None,
+    debug: Annotated[bool, Option("--debug", help="Open pdb where the solver raises.")] = False,
+) -> None:
+    """Do one run again in this process, on the code as it is now."""
+    import faulthandler
+    import pdb
+    import traceback
+
+    from harness.cli.printing import print_tables, say
+    from harness.replay import Replay, find_cell
+    from harness.report.tables import Table
+    from harness.results import read_results
+
+    results = read_results(folder)
+    wanted = {key: value for key, _, value in (setting.partition("=") for setting in at or ())}
+    replay = Replay(
+        results,
+        results.manifest.solver_position(solver),
+        find_cell(results.manifest, wanted),
+        seed,
+        repeat,
+    )
+    if save:
+        replay.save(save)
+        say(f"Saved the trial as {save}")
+    if replay.code_has_changed:
+        say(f"The code of {solver} has changed since the study ran.")
+    faulthandler.enable(2)  # A crash then shows where it happened.
+    try:
+        now = replay.run()
+    except Exception as error:
+        traceback.print_exc()
+        if debug:
+            pdb.post_mortem(error.__traceback__)
+        raise typer.Exit(1) from None
+    sides = (replay.stored() or {"status": "not run"}, now)
+    rows = [
+        [
+            name,
+            *(
+                format(side.get(name, ""), ".6g" if isinstance(side.get(name), float) else "")
+                for side in sides
+            ),
+        ]
+        for name in _REPLAYED
+        if name in now
+    ]
+    title = ", ".join(
+        filter(None, [solver, results.cell_text(replay.cell), f"seed {seed}, repeat {repeat}"])
+    )
+    print_tables([Table("replay", title, ["measure", "stored", "now"], rows)])
+
+
+def _report(results: "Results") -> int:
+    """Write and print a study's report, and return how many of its runs failed."""
+    from harness.cli.printing import print_tables, say, say_where
+    from harness.report.study import cautions, failed_runs, write_report
+
+    print_tables(write_report(results))
+    for caution in cautions(results):
+        say()
+        say(caution)
+    for run in failed_runs(results, _FAILURES_SHOWN):
+        say(f"  {run['solver']}, {run['status']}: {run['message']}")
+        say(f"    {run['replay']}")
+    say_where(results.path)
+    return results.failures

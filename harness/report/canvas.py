@@ -1,0 +1,111 @@
+"""What every figure of a study shares: its heading, its panels, its legend and its marks."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from harness.report.layout import lay_out, problem_title
+from harness.report.style import ALARM, Look, looks_for, new_figure
+from harness.results import Results
+from harness.text import counted, plot_text
+
+FAILURE_MARK: dict[str, Any] = {
+    "marker": "x",
+    "color": ALARM,
+    "markersize": 7,
+    "markeredgewidth": 1.1,
+    "linestyle": "none",
+}
+ROW_HEIGHT = 0.16  # inches for a solver in a list
+
+
+@dataclass(frozen=True)
+class Drawing:
+    name: str  # of the file; never a user's label
+    caption: str
+    figure: Figure
+
+
+class Canvas:
+    def __init__(self, results: Results) -> None:
+        self.results, self.manifest = results, results.manifest
+        self.layout = lay_out(self.manifest)
+        solvers = self.manifest.solvers
+        looks = looks_for(solver.label for solver in solvers)
+        self.looks: list[Look] = [looks[solver.label] for solver in solvers]
+        self.names = [plot_text(_shortened(solver.shown_as)) for solver in solvers]
+
+    def figure(
+        self,
+        titles: Sequence[str],
+        *,
+        columns: int = 3,
+        panel_height: float = 1.9,
+        legend: Sequence[int] = (),
+        share_x: bool = True,
+        share_y: bool = True,
+    ) -> tuple[Figure, list[Axes]]:
+        """Return a figure with a panel for each title, and a legend of the solvers in `legend`."""
+        columns = 2 if len(titles) == 4 and columns == 3 else min(columns, len(titles))
+        rows = math.ceil(len(titles) / columns)
+        handles = [Line2D([], [], **self.looks[solver].line()) for solver in legend]
+        labels = [self.names[solver] for solver in legend]
+        if self.results.failures:
+            handles.append(Line2D([], [], **FAILURE_MARK))
+            labels.append("some runs failed")
+        legend_columns = max(1, min(5, 118 // (max(map(len, labels), default=0) + 8)))
+        legend_height = 0.15 * math.ceil(len(labels) / legend_columns)
+        heading = textwrap.wrap(self.heading(), 115)[:3]
+        figure = new_figure(rows * panel_height + legend_height + 0.15 * len(heading) + 0.45)
+        figure.suptitle("\n".join(map(plot_text, heading)))
+        grid = figure.subplots(rows, columns, sharex=share_x, sharey=share_y, squeeze=False).ravel()
+        for axes, title in zip(grid, titles, strict=False):
+            axes.set_title("\n".join(map(plot_text, textwrap.wrap(title, 100 // columns)[:3])))
+        for spare in range(len(titles), len(grid)):
+            grid[spare].remove()
+            grid[spare - columns].tick_params(labelbottom=True)
+        if labels:
+            figure.legend(
+                handles, labels, loc="outside lower center", ncols=legend_columns, handlelength=2.8
+            )
+        return figure, list(grid[: len(titles)])
+
+    def heading(self) -> str:
+        trials = self.results.by_cell["trials"]
+        if all(map(self.manifest.is_one_problem, self.manifest.cells)):
+            count = f"up to {counted(trials.max(), 'run')} a solver"
+        else:
+            least = "" if trials.min() == trials.max() else f"{trials.min():,} to "
+            count = f"{least}{counted(trials.max(), 'trial')} a point"
+        unfinished = " (unfinished)" if self.results.missing else ""
+        return "; ".join(filter(None, [problem_title(self.manifest), count + unfinished]))
+
+    def list_solvers(self, axes: Axes, solvers: Sequence[int]) -> None:
+        """Name the solvers down the side of a panel, at y = 0, 1, …"""
+        axes.set_yticks(range(len(solvers)), [self.names[solver] for solver in solvers])
+        axes.set_ylim(len(solvers) - 0.4, -0.6)
+        axes.tick_params(axis="y", length=0)
+
+
+def label_edges(panels: Sequence[Axes], x_title: str, y_title: str) -> None:
+    """Put the titles on the panels that have nothing below them, and nothing to their left."""
+    for position, axes in enumerate(panels):
+        place: Any = axes.get_subplotspec()
+        if position + place.get_geometry()[1] >= len(panels):
+            axes.set_xlabel(plot_text(x_title))
+        if place.is_first_col():
+            axes.set_ylabel(plot_text(y_title))
+
+
+def page_name(name: str, page: int) -> str:
+    return f"{name}-{page + 1}" if page else name
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= 60 else f"{name[:28]}…{name[-31:]}"

@@ -1,0 +1,97 @@
+"""A comparison's report: the figure of the differences, the table of tests and the page."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from harness.regression.changes import ACCURACY, MEASURES, POOLED
+from harness.regression.comparison import Comparison
+from harness.report.canvas import ROW_HEIGHT, Drawing
+from harness.report.change_tables import comparison_tables, findings, verdict_text
+from harness.report.files import ReportFolder
+from harness.report.layout import cell_title
+from harness.report.style import ACCENT, ALARM, INK, MUTED, new_figure
+from harness.store import Store
+from harness.text import plot_text
+
+_MAX_ROWS = 60
+_MAX_FINDINGS = 100
+_VERDICTS = {
+    "worse": (ALARM, "X", "worse"),
+    "better": (ACCENT, "D", "better"),
+    "": (MUTED, "o", "no finding"),
+}
+
+
+def write_comparison(comparison: Comparison, out: Path) -> None:
+    if Store(out).exists():
+        raise ValueError(
+            f"{out} holds a study, whose report this would replace; choose another --out"
+        )
+    folder = ReportFolder(out)
+    folder.csv("changes.csv", comparison.changes)
+    tables = list(comparison_tables(comparison))
+    for table in tables:
+        folder.latex(table)
+    folder.finish(
+        "comparison.html",
+        verdict=verdict_text(comparison),
+        regressed=comparison.regressed,
+        findings=findings(comparison, _MAX_FINDINGS),
+        notes=comparison.notes,
+        tables=tables,
+        max_rows=None,
+        figures=folder.figures(_differences(comparison)),
+        sides={"old": comparison.pairing.old, "new": comparison.pairing.new},
+    )
+
+
+def _differences(comparison: Comparison) -> Iterator[Drawing]:
+    tests = comparison.tests[comparison.tests["measure"].isin(ACCURACY)]
+    if tests.empty:
+        return
+    manifest = comparison.pairing.new.manifest
+    # Every solver's pooled change, and the cells of the solvers that changed, findings first.
+    rows = (
+        tests.assign(found=tests["verdict"] != "")
+        .groupby(["solver", "cell"], as_index=False)[["found", "differs"]]
+        .any()
+    )
+    rows = rows.assign(pooled=rows["cell"] == POOLED)
+    rows = rows[rows["pooled"] | rows.groupby("solver")["differs"].transform("any")]
+    caption = "New minus old, with 95% intervals. Higher recovery and lower NMSE are better."
+    if len(rows) > _MAX_ROWS:
+        caption += f" Of {len(rows):,} rows, {_MAX_ROWS} are drawn; changes.csv has them all."
+    rows = rows.sort_values(["pooled", "found"], ascending=False, kind="stable").head(_MAX_ROWS)
+    rows = rows.sort_values(["solver", "cell"]).assign(row=range(len(rows)))
+    tests = tests.merge(rows[["solver", "cell", "row"]])
+
+    measures = [measure for measure in ACCURACY if measure in set(tests["measure"])]
+    figure = new_figure(1.1 + ROW_HEIGHT * len(rows))
+    figure.suptitle(plot_text(verdict_text(comparison)), wrap=True)
+    grid = figure.subplots(1, len(measures), sharey=True, squeeze=False)[0]
+    for axes, measure in zip(grid, measures, strict=True):
+        axes.axvline(0, color=INK, linewidth=0.6)
+        for verdict, (colour, marker, label) in _VERDICTS.items():
+            shown = tests[(tests["measure"] == measure) & (tests["verdict"] == verdict)]
+            bounded = shown[np.isfinite(shown["high"] - shown["low"])]
+            axes.hlines(bounded["row"], bounded["low"], bounded["high"], color=colour)
+            axes.plot(
+                shown["change"], shown["row"], marker, color=colour, markersize=4, label=label
+            )
+        least = 2 * MEASURES[measure].least_effect
+        axes.set_xlim(min(axes.get_xlim()[0], -least), max(axes.get_xlim()[1], least))
+        axes.set_xlabel(f"{MEASURES[measure].name} ({MEASURES[measure].unit})")
+    names = [
+        manifest.solvers[row.solver].shown_as
+        if row.pooled
+        else cell_title(manifest, row.cell, manifest.axes)
+        for row in rows.itertuples()
+    ]
+    grid[0].set_yticks(rows["row"], [plot_text(name[:50]) for name in names])
+    grid[0].set_ylim(len(rows) - 0.4, -0.6)
+    for text, pooled in zip(grid[0].get_yticklabels(), rows["pooled"], strict=True):
+        text.set_fontweight("bold" if pooled else "normal")
+    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    yield Drawing("differences", caption, figure)

@@ -1,0 +1,95 @@
+"""Writing a report's files, and removing those of an earlier report that no longer apply."""
+
+import base64
+import io
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from harness.atomic import replacing
+from harness.report.canvas import Drawing
+from harness.report.style import figure_style
+from harness.report.tables import Table
+from harness.text import latex_text, spreadsheet_text
+
+_INDEX = ".report-files"
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=jinja2.StrictUndefined,
+)
+
+
+class ReportFolder:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._written: list[str] = []
+
+    def write(self, name: str, content: bytes) -> None:
+        with replacing(self._claim(name)) as file:
+            file.write(content)
+
+    def csv(self, name: str, table: pd.DataFrame) -> None:
+        table = table.rename(columns=spreadsheet_text)
+        for column in table.columns[[dtype.kind == "O" for dtype in table.dtypes]]:
+            texts = [value for value in table[column].unique() if isinstance(value, str)]
+            table[column] = table[column].replace(
+                {t: spreadsheet_text(t) for t in texts if spreadsheet_text(t) != t}
+            )
+        with replacing(self._claim(name)) as file:
+            table.to_csv(file, index=False)
+
+    def latex(self, table: Table) -> None:
+        """Write a `tabular`, which needs the booktabs package."""
+        alignment = "l" * table.text_columns + "r" * (len(table.headers) - table.text_columns)
+        header, *rows = (
+            " & ".join(map(latex_text, row)) + r" \\" for row in [table.headers, *table.rows]
+        )
+        lines = [
+            f"% {latex_text(table.title)}",
+            rf"\begin{{tabular}}{{{alignment}}}",
+            r"\toprule",
+            header,
+        ]
+        lines += [r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""]
+        self.write(f"tables/{table.name}.tex", "\n".join(lines).encode())
+
+    def figures(self, drawings: Iterable[Drawing]) -> list[dict[str, str]]:
+        """Draw and write each as PNG and PDF, and return them as the page embeds them."""
+        embedded = []
+        with figure_style():
+            for drawing in drawings:
+                png, pdf = io.BytesIO(), io.BytesIO()
+                drawing.figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
+                drawing.figure.set_layout_engine("none")  # It is laid out, which is half the work.
+                drawing.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+                self.write(f"figures/{drawing.name}.png", png.getvalue())
+                self.write(f"figures/{drawing.name}.pdf", pdf.getvalue())
+                data = base64.b64encode(png.getvalue()).decode()
+                embedded.append({"name": drawing.name, "caption": drawing.caption, "png": data})
+        return embedded
+
+    def finish(self, template: str, **values: Any) -> None:
+        """Write the page. Only files that an earlier report wrote are ever removed."""
+        self.write("report.html", _TEMPLATES.get_template(template).render(values).encode())
+        index = self._folder / _INDEX
+        earlier = set(index.read_text().splitlines()) if index.exists() else set()
+        for path in [
+            *self._folder.glob("*.*"),
+            *self._folder.glob("figures/*"),
+            *self._folder.glob("tables/*"),
+        ]:
+            if path.relative_to(self._folder).as_posix() in earlier.difference(self._written):
+                path.unlink()
+        with replacing(index) as file:
+            file.write("\n".join(self._written).encode())
+
+    def _claim(self, name: str) -> Path:
+        self._written.append(name)
+        (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
+        return self._folder / name

@@ -1,0 +1,151 @@
+"""A study's report: its tables, its figures and its page."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from harness.report.canvas import Canvas, Drawing
+from harness.report.convergence import draw_convergence
+from harness.report.experiment import experiment_table, is_experiment
+from harness.report.experiment_figures import draw_experiment
+from harness.report.files import ReportFolder
+from harness.report.layout import MAX_PAGES, PANELS_A_PAGE, lay_out, problem_title
+from harness.report.measures import draw_measures
+from harness.report.phase import draw_phase
+from harness.report.tables import Table, headline_tables, summary_table, threshold_text_table
+from harness.results import Results
+from harness.text import counted, settings_text
+
+_MAX_FAILURES_LISTED = 100
+_MAX_ROWS_ON_PAGE = 3000
+_TOLD = {None: "nothing", "sparsity": "K, the number of true atoms", "support": "the true support"}
+
+
+def write_report(results: Results) -> list[Table]:
+    """Write the report into the result folder, and return the tables that it leads with."""
+    manifest, folder = results.manifest, ReportFolder(results.path)
+    folder.csv("runs.csv", results.runs)
+    folder.csv("summary.csv", results.summary)
+    leading, further = list(headline_tables(results)), []
+    if not results.thresholds.empty:
+        folder.csv("thresholds.csv", results.thresholds)
+        further.append(threshold_text_table(results, "recovered_top_k"))
+    if is_experiment(results):
+        folder.csv("experiment.csv", experiment_table(results))
+    if manifest.comparisons and len(results.table):
+        # These bring in scipy.stats, which is slow to import.
+        from harness.regression.claims import claim_changes, labelled_claims
+        from harness.report.change_tables import claim_tables
+
+        changes = claim_changes(results)
+        folder.csv("comparisons.csv", labelled_claims(results, changes))
+        pooled, *by_cell = claim_tables(results, changes)
+        leading.append(pooled)
+        further += by_cell
+    summary = summary_table(results)
+    for table in [*leading, *further, summary]:
+        folder.latex(table)
+    folder.finish(
+        "study.html",
+        manifest=manifest,
+        problem=problem_title(manifest),
+        answer=answer(results),
+        cautions=cautions(results),
+        leading=leading,
+        figures=folder.figures(_drawings(results)),
+        tables=[*further, summary],
+        max_rows=_MAX_ROWS_ON_PAGE,
+        failures=failed_runs(results, _MAX_FAILURES_LISTED),
+        failure_count=results.failures,
+        solvers=_solver_table(results),
+    )
+    return leading
+
+
+def answer(results: Results) -> str:
+    """Say which of the solvers that were told nothing did best, on the trials that all have run."""
+    solvers = results.manifest.solvers
+    units = results.units[[not solvers[solver].told for solver in results.units["solver"]]]
+    if not all(map(results.manifest.is_one_problem, results.manifest.cells)):
+        units = units[
+            units.groupby(["cell", "seed"])["solver"].transform("size") == units["solver"].nunique()
+        ]
+    if units["solver"].nunique() < 2:
+        return ""
+
+    def leaders(scores: Any) -> str:
+        return " and ".join(
+            solvers[solver].label for solver in scores.index[scores == scores.max()]
+        )
+
+    by_solver, parts = units.groupby("solver"), []
+    if "recovered" in units:
+        rates = by_solver["recovered"].mean()
+        parts.append(
+            f"the exact support is recovered most often by {leaders(rates)} "
+            f"({rates.max():.0%} of trials)"
+            if rates.max()
+            else "none ever recovers the exact support"
+        )
+    error, name = ("nmse", "NMSE") if "nmse" in units else ("holdout_nmse", "held-out error")
+    parts.append(f"the median {name} is lowest for {leaders(-by_solver[error].median())}")
+    return f"Among the solvers that are told nothing, {', and '.join(parts)}."
+
+
+def cautions(results: Results) -> list[str]:
+    notes = []
+    if results.missing:
+        notes.append(f"The study is unfinished: {counted(results.missing, 'run')} still to do.")
+    if results.failures:
+        notes.append(
+            f"{counted(results.failures, 'run')} failed. "
+            "Each is a miss in every rate and ranks worst in every quantile."
+        )
+    if (panels := len(lay_out(results.manifest).panels)) > (drawn := MAX_PAGES * PANELS_A_PAGE):
+        notes.append(
+            f"The figures show the first {drawn} of {panels:,} panels; summary.csv has every cell."
+        )
+    return notes
+
+
+def failed_runs(results: Results, limit: int) -> list[dict[str, str]]:
+    """Return some failed runs with their replay commands, one of each kind first."""
+    failed = results.table[results.table["failed"]]
+    failed = failed.assign(rank=failed.groupby(["solver", "status"]).cumcount())
+    return [
+        {
+            "solver": results.manifest.solvers[run.solver].label,
+            "status": run.status,
+            "message": run.message,
+            "replay": results.replay_command(run.solver, run.cell, run.seed, run.repeat),
+        }
+        for run in failed.sort_values("rank", kind="stable").head(limit).itertuples()
+    ]
+
+
+def _drawings(results: Results) -> Iterator[Drawing]:
+    if len(results.table):
+        canvas = Canvas(results)
+        painters = (draw_phase, draw_experiment, draw_measures, draw_convergence)
+        yield from itertools.chain.from_iterable(paint(canvas) for paint in painters)
+
+
+def _solver_table(results: Results) -> Table:
+    rows = [
+        [
+            solver.label,
+            solver.use or "a Python function",
+            _TOLD[solver.told],
+            settings_text(
+                {key: value for key, value in solver.settings.items() if value is not None}
+            ),
+        ]
+        for solver in results.manifest.solvers
+    ]
+    return Table(
+        "solvers",
+        "Every solver is given Φ and y",
+        ["label", "solver", "also told", "options"],
+        rows,
+        4,
+    )

@@ -1,0 +1,184 @@
+"""A study's findings as tables of text, for the terminal, the page and LaTeX alike."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.report.experiment import equations, experiment_table, is_experiment
+from harness.report.layout import cell_title, setting_title
+from harness.results import Results
+from harness.summary.cells import summarise
+from harness.summary.statistics import decibels
+from harness.summary.thresholds import snr_curves
+
+_MAX_COLUMNS = 4
+_MAX_CELLS_LISTED = 4
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # of its LaTeX file
+    title: str
+    headers: list[str]
+    rows: list[list[str]]
+    text_columns: int = 1  # the leading columns, which hold words rather than numbers
+
+
+def headline_tables(results: Results) -> Iterator[Table]:
+    """Yield the few tables that answer the study's question."""
+    if results.table.empty:
+        return
+    if is_experiment(results):
+        yield from _experiment_tables(results)
+        return
+    if not results.thresholds.empty:
+        yield threshold_text_table(results, "recovered")
+    cells = len(results.manifest.cells)
+    if cells <= _MAX_CELLS_LISTED:
+        yield summary_table(results, "overview")
+    else:
+        yield _pooled_table(results)
+
+
+def threshold_text_table(results: Results, measure: str) -> Table:
+    manifest = results.manifest
+    others = [axis for axis in manifest.axes if axis != "snr_db"]
+    lowest = snr_curves(manifest)[0][0]
+    names = {solver.label: solver.shown_as for solver in manifest.solvers}
+    texts: dict[str, dict[str, str]] = {}
+    for row in results.thresholds[results.thresholds["measure"] == measure].to_dict("records"):
+        place = ", ".join(setting_title(axis, row[axis]) for axis in others)
+        point, low, high = (
+            snr_text(row[key], lowest) for key in ("snr_db", "snr_db_low", "snr_db_high")
+        )
+        text = (
+            point
+            if low == high == point and not np.isfinite(row["snr_db"])
+            else f"{point} ({low} to {high})"
+        )
+        texts.setdefault(names[row["solver"]], {})[place] = text
+    places = list(dict.fromkeys(place for by_place in texts.values() for place in by_place))
+    which = "the exact support" if measure == "recovered" else "the top-K support"
+    title = (
+        f"SNR in dB at which {which} is recovered in 90% of trials, with a 95% bootstrap interval"
+    )
+    name = f"thresholds_{measure}"
+    if len(places) > _MAX_COLUMNS:
+        rows = [
+            [solver, *found] for solver, by_place in texts.items() for found in by_place.items()
+        ]
+        return Table(name, title, ["solver", "problem", "SNR"], rows, 2)
+    rows = [
+        [solver, *(by_place.get(place, "") for place in places)]
+        for solver, by_place in texts.items()
+    ]
+    return Table(name, title, ["solver", *(place or "SNR" for place in places)], rows)
+
+
+def summary_table(results: Results, name: str = "summary") -> Table:
+    manifest, summary = results.manifest, results.by_cell.sort_values(["cell", "solver"])
+    places = [cell_title(manifest, cell, manifest.axes) for cell in range(len(manifest.cells))]
+    columns = {"problem": [places[cell] for cell in summary["cell"]]} if manifest.axes else {}
+    columns |= _summary_columns(results, summary, with_spread=name == "summary")
+    title = "Rates and medians" + (
+        ", with 95% Wilson intervals and quartiles" if name == "summary" else ""
+    )
+    return _from_columns(name, title, columns, 1 + bool(manifest.axes))
+
+
+def _pooled_table(results: Results) -> Table:
+    pooled = summarise(results.units.assign(cell=0), results.manifest)
+    title = f"Rates and medians over all {len(results.manifest.cells):,} cells"
+    return _from_columns("overview", title, _summary_columns(results, pooled, with_spread=False), 1)
+
+
+def _summary_columns(
+    results: Results, summary: pd.DataFrame, *, with_spread: bool
+) -> dict[str, list[str]]:
+    def texts(prefix: str, names: tuple[str, str, str], convert: Any, form: str) -> list[str]:
+        values = convert(summary[[f"{prefix}_{name}" for name in names]].to_numpy())
+        return [
+            interval_text(*row, form) if with_spread else number(row[0], form) for row in values
+        ]
+
+    rate, level = ("rate", "low", "high"), ("median", "q1", "q3")
+    measures = {
+        "exact %": ("recovery", rate, lambda rates: 100 * rates, ".1f"),
+        "top-K %": ("recovery_top_k", rate, lambda rates: 100 * rates, ".1f"),
+        "NMSE dB": ("nmse", level, decibels, ".1f"),
+        "held-out dB": ("holdout_nmse", level, decibels, ".2f"),
+        "atoms": ("support_size", level, np.asarray, "g"),
+    }
+    return {
+        "solver": [results.manifest.solvers[solver].shown_as for solver in summary["solver"]],
+        "trials": [f"{trials:,}" for trials in summary["trials"]],
+        **{
+            header: texts(*how)
+            for header, how in measures.items()
+            if f"{how[0]}_{how[1][0]}" in summary
+        },
+        "ms": [milliseconds(seconds) for seconds in summary["seconds_median"]],
+        "failed": [f"{failures:,}" for failures in summary["failures"]],
+    }
+
+
+def _experiment_tables(results: Results) -> Iterator[Table]:
+    table = experiment_table(results)
+    columns = {
+        "solver": list(table["solver"]),
+        "successes": [f"{row.successes} of {row.runs}" for row in table.itertuples()],
+        "mean error": [number(value, ".2e") for value in table["error_mean"]],
+        "std": [number(value, ".1e") for value in table["error_std"]],
+        "non-zeros": [number(value, ".1f") for value in table["non_zeros_mean"]],
+        "ms": list(map(milliseconds, table["seconds_mean"])),
+        "failed": list(map(str, table["failures"])),
+    }
+    origin = results.manifest.cells[0].origin
+    title = "Successes, relative error, and means of non-zeros and time" + (
+        f"; data: {origin}" if origin else ""
+    )
+    yield _from_columns("experiment", title, columns, 1)
+    if len(found := equations(results)):
+        title = "The equation identified in each solver's run of median error"
+        yield Table("equations", title, ["solver", "equation"], found.to_numpy().tolist(), 2)
+
+
+def _from_columns(name: str, title: str, columns: dict[str, list[str]], text_columns: int) -> Table:
+    return Table(
+        name,
+        title,
+        list(columns),
+        [list(row) for row in zip(*columns.values(), strict=True)],
+        text_columns,
+    )
+
+
+def number(value: float, form: str) -> str:
+    if np.isnan(value):
+        return ""
+    return (
+        format(value, "z" + form if form[0] != "+" else "+z" + form[1:])
+        .replace("inf", "∞")
+        .replace("-", "−", int(value < 0))
+    )
+
+
+def interval_text(value: float, low: float, high: float, form: str) -> str:
+    return (
+        ""
+        if np.isnan(value)
+        else f"{number(value, form)} ({number(low, form)} to {number(high, form)})"
+    )
+
+
+def milliseconds(seconds: float) -> str:
+    return number(1000 * seconds, ".3g" if seconds < 0.1 else ".0f")
+
+
+def snr_text(snr: float, lowest: float) -> str:
+    if snr == np.inf:
+        return "not reached"
+    return f"≤ {number(lowest, 'g')}" if snr == -np.inf else number(snr, ".1f")

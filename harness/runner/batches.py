@@ -1,0 +1,50 @@
+"""Cutting the missing runs into batches, by the time that each solver has been seen to take."""
+
+from collections import deque
+
+import numpy as np
+
+from harness.model import Array
+from harness.runner.plan import Run
+
+# Long enough to hide Dask's few milliseconds a task; short enough to lose little to an interrupt.
+BATCH_SECONDS = 0.5
+
+_UNSEEN_SECONDS = 0.02
+_OVERHEAD_SECONDS = 2e-4
+_MAX_RUNS = 2000
+
+
+class Batches:
+    def __init__(self, runs: Array) -> None:
+        solver, cell, seed, repeat = runs.T
+        # Seed first, so that a half-finished study has whole curves.
+        self._runs = runs[np.lexsort((repeat, solver, cell, seed))]
+        self._taken = 0
+        self._returned: deque[list[Run]] = deque()
+        self._seconds = np.full(solver.max() + 1, _UNSEEN_SECONDS)
+        self._seen = np.ones(solver.max() + 1)
+
+    def __bool__(self) -> bool:
+        return bool(self._returned) or self._taken < len(self._runs)
+
+    def take(self, threads: int) -> list[Run]:
+        if self._returned:
+            return self._returned.popleft()
+        # Near the end batches shrink, so that the workers finish together.
+        fair_share = max(1, (len(self._runs) - self._taken) // (2 * threads))
+        ahead = self._runs[self._taken : self._taken + min(_MAX_RUNS, fair_share)]
+        cost = (self._seconds / self._seen + _OVERHEAD_SECONDS)[ahead[:, 0]].cumsum()
+        batch = ahead[: max(1, int(np.searchsorted(cost, BATCH_SECONDS)))]
+        self._taken += len(batch)
+        return [(solver, cell, seed, repeat) for solver, cell, seed, repeat in batch.tolist()]
+
+    def put_back(self, runs: list[Run]) -> None:
+        """Take back runs that a batch had no time for, in halves that two workers can share."""
+        middle = len(runs) // 2
+        self._returned += filter(None, (runs[:middle], runs[middle:]))
+
+    def observe(self, runs: list[Run], seconds: list[float]) -> None:
+        solvers = np.array([run[0] for run in runs], int)
+        np.add.at(self._seconds, solvers, seconds)
+        np.add.at(self._seen, solvers, 1)

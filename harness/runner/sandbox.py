@@ -1,0 +1,211 @@
+"""Supervising one child process: its time, its memory and its death."""
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+import harness
+from harness.fingerprint import Source
+from harness.runner.plan import PREPARING, SOLVING, Run
+
+_LIBRARIES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
+# These override the user's shell, where a thread count would change both timings and rounding.
+_ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in _LIBRARIES} | {
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "PYTHONHASHSEED": "0",
+}
+_START = (
+    "import sys; sys.path.append(sys.argv[1]); from harness.runner.child import main; "
+    "main(int(sys.argv[2]), int(sys.argv[3]))"
+)
+_POLL_SECONDS = 0.05
+_PREPARING_SECONDS = 900
+_MAX_STARTS = 10
+
+
+class Closed(Exception):
+    """The study or the worker is stopping, which is no run's fault."""
+
+
+class _Stopped(Exception):
+    """The child died, or had to be stopped. `tries` is how often a run may meet this."""
+
+    def __init__(self, status: str, message: str, tries: int) -> None:
+        self.status, self.message, self.tries = status, message, tries
+
+
+class Sandbox:
+    def __init__(
+        self,
+        sources: Mapping[str, Source],
+        plan: bytes,
+        data_folder: Path,
+        timeout: float,
+        memory: int,
+    ) -> None:
+        self._sources, self._plan, self._data_folder = sources, plan, data_folder
+        self._timeout, self._memory = timeout, memory
+        self._process: subprocess.Popen[bytes] | None = None
+        self._connection: Connection
+        self._closed = False
+        self._busy = threading.Lock()
+        self._runs_served = 0
+        self._next_memory_check = 0.0
+
+    def run(self, runs: list[Run], seconds: float) -> list[dict[str, Any]]:
+        """Return records for the first of `runs`: all of them, or as many as `seconds` allow."""
+        with self._busy:
+            return self._run(runs, seconds)
+
+    def _run(self, runs: list[Run], seconds: float) -> list[dict[str, Any]]:
+        records: list[dict[str, Any]] = []
+        deadline = time.monotonic() + seconds
+        tries = 0
+        while len(records) < len(runs):
+            self._ensure_started()
+            try:
+                self._send((runs[len(records) :], deadline - time.monotonic()))
+                while True:
+                    record, is_last = self._receive(self._timeout)
+                    records.append(record)
+                    self._runs_served, tries = self._runs_served + 1, 0
+                    if is_last:
+                        return records
+            except _Stopped as stopped:
+                self._stop()
+                self._require_open()
+                tries += 1
+                if tries >= stopped.tries:
+                    records.append({"status": stopped.status, "message": stopped.message})
+                    break
+        return records
+
+    def close(self) -> None:
+        """Kill the child for good. Any thread may call this."""
+        self._closed = True
+        self._kill()
+        with self._busy:
+            self._stop()
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise Closed
+
+    def _ensure_started(self) -> None:
+        for _ in range(_MAX_STARTS):
+            self._require_open()
+            if self._process and self._process.poll() is None:
+                return
+            self._stop()
+            self._connection, theirs = Pipe()
+            root = str(Path(harness.__file__).parents[1])
+            with theirs:
+                self._process = subprocess.Popen(
+                    [
+                        sys.executable,
+                        "-P",
+                        "-c",
+                        _START,
+                        root,
+                        str(theirs.fileno()),
+                        str(os.getpid()),
+                    ],
+                    pass_fds=[theirs.fileno()],
+                    stdin=subprocess.DEVNULL,
+                    env=os.environ | _ENVIRONMENT,
+                    start_new_session=True,  # Ctrl-C is for the client to act on.
+                )
+            self._runs_served = 0
+            self._readable = select.poll()
+            self._readable.register(self._connection, select.POLLIN)
+            try:
+                self._send(self._sources)
+                self._send(self._plan)
+                self._send(str(self._data_folder))
+                self._receive(_PREPARING_SECONDS)
+                return
+            except _Stopped as stopped:
+                self._stop()
+                reason = stopped.message
+        raise RuntimeError(f"a worker process cannot start: {reason}")
+
+    def _send(self, message: Any) -> None:
+        send = self._connection.send_bytes if isinstance(message, bytes) else self._connection.send
+        try:
+            send(message)
+        except OSError:
+            raise self._death() from None
+
+    def _receive(self, timeout: float) -> Any:
+        """Wait for the child's next result, with the clock stopped while it prepares."""
+        deadline, seconds_left = time.monotonic() + timeout, timeout
+        while True:
+            if self._readable.poll(1000 * _POLL_SECONDS):
+                try:
+                    message = self._connection.recv()
+                except (EOFError, OSError):
+                    raise self._death() from None
+                if message == PREPARING:
+                    seconds_left = deadline - time.monotonic()
+                    deadline += _PREPARING_SECONDS
+                elif message == SOLVING:
+                    deadline = time.monotonic() + seconds_left
+                else:
+                    self._check_memory()
+                    return message
+            elif time.monotonic() > deadline:
+                raise _Stopped("timeout", f"no answer within the timeout of {timeout:g} s", 1)
+            elif self._process is None or self._process.poll() is not None or self._closed:
+                raise self._death()  # A process that it forked may be holding the pipe open.
+            else:
+                self._check_memory()
+
+    def _check_memory(self) -> None:
+        if time.monotonic() < self._next_memory_check or self._process is None:
+            return
+        self._next_memory_check = time.monotonic() + _POLL_SECONDS
+        with contextlib.suppress(psutil.Error):
+            if psutil.Process(self._process.pid).memory_info().rss > self._memory:
+                limit = f"{self._memory / 1e9:.3g} GB"
+                raise _Stopped(
+                    "crash", f"used more than its worker's {limit} of memory", self._tries()
+                )
+
+    def _death(self) -> _Stopped:
+        assert self._process is not None
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(timeout=2)
+        code = self._process.returncode or 0
+        if code >= 0:
+            return _Stopped("crash", f"the process exited with status {code}", self._tries())
+        message = f"the process died of signal {-code} ({signal.strsignal(-code)})"
+        from_outside = -code in (signal.SIGKILL, signal.SIGTERM)
+        return _Stopped("crash", message, 4 if from_outside else self._tries())
+
+    def _tries(self) -> int:
+        # Earlier runs may have leaked or corrupted memory, so blame needs a fresh process.
+        return 2 if self._runs_served else 1
+
+    def _kill(self) -> None:
+        if process := self._process:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+    def _stop(self) -> None:
+        if self._process:
+            self._kill()
+            self._process.wait()
+            self._connection.close()
+            self._process = None

@@ -1,0 +1,103 @@
+"""Finding and reading study files."""
+
+import itertools
+import math
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from harness.manifest import Claim
+from harness.options import suggestion
+
+MAX_COMBINATIONS = 10_000
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the studies inside the package; a clone has them beside it.
+BUILT_IN_FOLDER = (_PACKAGE if (_PACKAGE / "studies").is_dir() else _PACKAGE.parent) / "studies"
+
+
+class StudyFile(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    title: str = ""
+    seeds: Annotated[int, Field(ge=1)] = 50
+    repeats: Annotated[int, Field(ge=1)] = 1
+    problem: dict[str, Any] = {}
+    solvers: dict[str, dict[str, Any]] = {}
+    comparisons: list[Claim] = []
+
+
+def built_in_studies() -> dict[str, Path]:
+    """Return each built-in study's file, or its folder if it is a suite of several."""
+    suites = {file.parent for file in BUILT_IN_FOLDER.glob("*/*.toml")}
+    return {path.stem: path for path in sorted({*BUILT_IN_FOLDER.glob("*.toml"), *suites})}
+
+
+def find_study(study: str | Path) -> Path:
+    """Return the file or suite folder that a path or a built-in name stands for."""
+    path = Path(study).expanduser()
+    if path.is_file():
+        return path
+    built_in = built_in_studies()
+    for name, suite in list(built_in.items()):
+        built_in |= {f"{name}/{file.stem}": file for file in suite_files(suite)}
+    if str(study) in built_in:
+        return built_in[str(study)]
+    if suite_files(path):
+        return path
+    if path.is_dir():
+        raise ValueError(f"the folder {path} holds no .toml study file")
+    if path.suffix:
+        raise ValueError(f"there is no study file {path}")
+    raise ValueError(f"there is no study {str(study)!r}; {suggestion(study, built_in_studies())}")
+
+
+def suite_files(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.glob("*.toml") if file.name != "pyproject.toml")
+
+
+def study_name(path: Path) -> str:
+    """Return what a study is called, which for a part of a built-in suite is `suite/part`."""
+    if path.resolve().is_relative_to(BUILT_IN_FOLDER):
+        return path.resolve().relative_to(BUILT_IN_FOLDER).with_suffix("").as_posix()
+    return path.resolve().stem
+
+
+def parse_study(text: str) -> StudyFile:
+    try:
+        return StudyFile.model_validate(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"not valid TOML: {error}") from None
+    except ValidationError as error:
+        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    place = ".".join(map(str, first["loc"]))
+    if first["type"] == "extra_forbidden":
+        valid = (StudyFile if len(first["loc"]) == 1 else Claim).model_fields
+        raise ValueError(f"there is no key {place!r}; {suggestion(first['loc'][-1], valid)}")
+    if first["type"] == "missing":
+        raise ValueError(f"{place} is missing")
+    reason = first["msg"].replace("Input should", "it should").replace("valid dictionary", "table")
+    raise ValueError(f"{place} cannot be {first['input']!r:.60}; {reason}")
+
+
+def expand(table: Mapping[str, Any], owner: str) -> tuple[list[str], list[dict[str, Any]]]:
+    """Return a table's axes, which are its lists of several values, and every combination."""
+    choices = {key: value if isinstance(value, list) else [value] for key, value in table.items()}
+    axes = [key for key, values in choices.items() if len(values) > 1]
+    size = math.prod(map(len, choices.values()))
+    if size > MAX_COMBINATIONS:
+        raise ValueError(
+            f"{owner}: the axes {', '.join(axes)} make {size:,} combinations; "
+            f"the limit is {MAX_COMBINATIONS:,}"
+        )
+    for key, values in choices.items():
+        if not values:
+            raise ValueError(f"{owner}: {key} is an empty list; give it at least one value")
+        for position, value in enumerate(values):
+            if value in values[:position]:
+                raise ValueError(f"{owner}: {key} lists {value!r} twice")
+    combinations = itertools.product(*choices.values())
+    return axes, [dict(zip(choices, values, strict=True)) for values in combinations]

@@ -1,0 +1,1 @@
+"""Runs → independent units → quartiles, rates and intervals."""

@@ -1,0 +1,100 @@
+"""The SNR at which recovery reaches 90%, with a bootstrap interval.
+
+A threshold of inf means not reached, and −inf means reached already at the lowest SNR.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.manifest import Manifest
+from harness.model import Array
+from harness.summary.statistics import CONFIDENCE
+
+TARGET_RATE = 0.9
+RESAMPLES = 2000
+MEASURES = ("recovered", "recovered_top_k")
+
+_WEIGHTS_AT_ONCE = 5_000_000
+
+
+def threshold_table(units: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
+    """Return a row per solver, measure and combination of the other axes."""
+    others = [axis for axis in manifest.axes if axis != "snr_db"]
+    columns = ["solver", *others, "measure", "snr_db", "snr_db_low", "snr_db_high"]
+    snrs, curves = snr_curves(manifest)
+    if not curves or "recovered" not in units or units.empty:
+        return pd.DataFrame(columns=columns)
+    rows, series = [], []
+    for solver, runs in units.groupby("solver"):
+        for measure in MEASURES:
+            outcomes = runs.pivot(index=["seed", "repeat"], columns="cell", values=measure)
+            for cells in curves:
+                if set(cells) <= set(outcomes.columns):
+                    keys = manifest.cells[cells[0]].keys
+                    rows.append([manifest.solvers[solver].label, *map(keys.get, others), measure])
+                    series.append(outcomes[cells])
+    if not rows:
+        return pd.DataFrame(columns=columns)
+    estimates, resampled = bootstrap_thresholds(snrs, series)
+    found = np.column_stack([estimates, *percentile_interval(resampled)]).tolist()
+    return pd.DataFrame(
+        [row + ends for row, ends in zip(rows, found, strict=True)], columns=columns
+    )
+
+
+def snr_curves(manifest: Manifest) -> tuple[Array, list[list[int]]]:
+    """Return the finite SNRs, rising, and the cells along them for each curve."""
+    curves: dict[tuple[Any, ...], dict[float, int]] = {}
+    for position, cell in enumerate(manifest.cells if "snr_db" in manifest.axes else []):
+        snr = cell.keys["snr_db"]
+        if isinstance(snr, int | float) and np.isfinite(snr):
+            others = tuple(cell.keys[axis] for axis in manifest.axes if axis != "snr_db")
+            curves.setdefault(others, {})[snr] = position
+    snrs = sorted(next(iter(curves.values()), {}))
+    cells = [[curve[snr] for snr in snrs] for curve in curves.values()]
+    return np.array(snrs, float), cells if len(snrs) > 1 else []
+
+
+def bootstrap_thresholds(snrs: Array, series: Sequence[pd.DataFrame]) -> tuple[Array, Array]:
+    """Return each series' threshold, and its thresholds in resamples, shape (RESAMPLES, series).
+
+    A series has a row per seed and a column per SNR. Seeds are drawn whole, and alike for every
+    series, because a seed's trials share their dictionary, weights and noise direction.
+    """
+    outcomes = pd.concat(series, axis=1).sort_index().to_numpy()
+    present, successes = np.isfinite(outcomes).astype(float), np.nan_to_num(outcomes)
+    seeds = len(outcomes)
+
+    def thresholds(weights: Array) -> Array:
+        rates = (weights @ successes) / np.maximum(weights @ present, 1)
+        return _first_crossing(snrs, rates.reshape(len(weights), len(series), len(snrs)))
+
+    rng = np.random.default_rng(0)
+    at_once = max(1, _WEIGHTS_AT_ONCE // max(outcomes.shape))
+    resampled = []
+    for done in range(0, RESAMPLES, at_once):
+        draws = rng.integers(seeds, size=(min(at_once, RESAMPLES - done), seeds))
+        resampled.append(
+            thresholds(np.array([np.bincount(d, minlength=seeds) for d in draws], float))
+        )
+    return thresholds(np.ones((1, seeds)))[0], np.concatenate(resampled)
+
+
+def percentile_interval(resampled: Array) -> Array:
+    tail = (1 - CONFIDENCE) / 2
+    ordered = np.sort(resampled, axis=0)
+    return ordered[[int(tail * len(ordered)), -1 - int(tail * len(ordered))]]
+
+
+def _first_crossing(snrs: Array, rates: Array) -> Array:
+    """Return where straight lines between the rates (last axis) first reach the target."""
+    reached = rates >= TARGET_RATE - 1e-12
+    after = reached.argmax(axis=-1)
+    before = np.maximum(after - 1, 0)
+    low, high = (np.take_along_axis(rates, at[..., None], -1)[..., 0] for at in (before, after))
+    share = (TARGET_RATE - low) / np.where(high > low, high - low, 1)
+    crossing = np.where(after > 0, snrs[before] + share * (snrs[after] - snrs[before]), -np.inf)
+    return np.where(reached.any(axis=-1), crossing, np.inf)
