@@ -6,15 +6,15 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import Lasso, LassoCV
+from sklearn.linear_model import Lasso, LassoLarsCV
 
 from harness.model import Array, Estimate, Problem
 from harness.options import Count, Fraction, Positive
 from harness.solvers.scaling import solve_scaled
 
-_PENALTIES = np.geomspace(1, 1e-3, 30)
+_SMALLEST_PENALTY = 1e-4
 # At scikit-learn's 1e-4 the answer moves in its third digit when y is rescaled.
-_FINAL_TOLERANCE = 1e-8
+_TOLERANCE = 1e-8
 
 
 def lasso(
@@ -29,7 +29,7 @@ def lasso(
     """Return the weights, shape (M,), that minimise ½‖y − Φw‖² + λ‖w‖₁, with no intercept.
 
     `penalty` is λ as a share of max|Φᵀy|, the least value that gives zero. By default it is chosen
-    from 30 values between 1 and 0.001 by cross-validation over `folds` interleaved sets of rows.
+    along the whole path by cross-validation over `folds` interleaved sets of rows.
     `max_iter` limits the final fit's passes of coordinate descent.
     """
 
@@ -40,10 +40,8 @@ def lasso(
         with warnings.catch_warnings():
             # Reported through `converged` instead.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            alpha = (
-                largest * penalty if penalty else _validated(Phi, y, largest * _PENALTIES, folds)
-            )
-            model = Lasso(alpha, fit_intercept=False, max_iter=max_iter, tol=_FINAL_TOLERANCE)
+            share = penalty or max(_validated(Phi, y, folds) / largest, _SMALLEST_PENALTY)
+            model = Lasso(share * largest, fit_intercept=False, max_iter=max_iter, tol=_TOLERANCE)
             model.fit(Phi, y)
         passes = int(model.n_iter_)
         return Estimate(model.coef_, iterations=passes, converged=passes < max_iter)
@@ -51,10 +49,10 @@ def lasso(
     return solve_scaled(problem, core, normalize=normalize, threshold=threshold)
 
 
-def _validated(Phi: Array, y: Array, alphas: Array, folds: int) -> float:
+def _validated(Phi: Array, y: Array, folds: int) -> float:
     if len(y) == 1:
-        return float(alphas[-1])
+        return 0.0
     rows = np.arange(len(y))
     fold = rows % folds
     splits = [(rows[fold != held], rows[fold == held]) for held in np.unique(fold)]
-    return float(LassoCV(alphas=alphas, cv=splits, fit_intercept=False).fit(Phi, y).alpha_)
+    return float(LassoLarsCV(cv=splits, fit_intercept=False).fit(Phi, y).alpha_)

@@ -1,12 +1,14 @@
 """Dynamics on supports: greedy descent to an equilibrium, and Gibbs sampling."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from harness.model import Array
 from harness.solvers.cndo_plus.score import (
     COLLINEAR,
+    NOISE,
     Prior,
     join,
     learn,
@@ -25,6 +27,7 @@ from harness.solvers.cndo_plus.state import (
     State,
     add,
     clear,
+    entry,
     inner,
     measure_residual,
     remove,
@@ -34,6 +37,17 @@ from harness.solvers.cndo_plus.state import (
 _TOLERANCE = 0.02  # nats
 _MAX_REFITS = 12
 _PATH_RIDGE = 1e-13
+
+
+class Tally(NamedTuple):
+    """Sums over sweeps. Weights are taken about a reference, so tiny variances survive rounding."""
+
+    reference: Array
+    shift: Array
+    squared_shift: Array
+    variance: Array
+    visits: Array
+    scalars: Array  # σ², visits to the empty support, and visits to that of the reference
 
 
 @inner
@@ -93,7 +107,7 @@ def _improve(state: State, prior: Prior) -> bool:
     return leaving >= 0 or joining >= 0
 
 
-@inner
+@entry
 def descend(state: State, prior: Prior) -> float:
     """Alternate greedy moves with learning the slab until neither gains; return the score."""
     current = np.inf
@@ -112,21 +126,21 @@ def descend(state: State, prior: Prior) -> float:
 def _path_score(state: State, prior: Prior) -> float:
     """Approximate the score of a least-squares fit, as if its atoms were orthogonal."""
     size, rows = state.size[0], len(state.y)
-    fit = noise_cost(state, prior, max(state.totals[ENERGY], 0.0), rows - size)[0]
+    fit = noise_cost(state, prior, max(state.totals[ENERGY], 0.0), float(rows - size))[0]
     return fit + support_cost(state, size) + state.half * size * math.log(rows / max(size, 1))
 
 
-@inner
+@entry
 def pursue(state: State, prior: Prior, start: Array, reach: int, path: Array) -> None:
     """From `start`, add atoms by least squares well past the best size, then prune back.
 
     Overshooting lets late atoms expose early mistakes. `path` is scratch, as long as `active`.
     """
-    zero = state.y[0] * 0
+    label, zero = np.int64(0), state.y[0] * 0
     clear(state)
     for atom in start:
         if state.spare[atom] > COLLINEAR and state.size[0] < reach:
-            add(state, atom, 0, _PATH_RIDGE, zero)
+            add(state, atom, label, _PATH_RIDGE, zero)
     best, best_size = _path_score(state, prior), state.size[0]
     while state.size[0] < reach and (best > -10 or state.size[0] < 1.5 * best_size + 6):
         strongest, drop = -1, 0.0
@@ -136,7 +150,7 @@ def pursue(state: State, prior: Prior, start: Array, reach: int, path: Array) ->
                 strongest, drop = atom, explained / spare * (1 + 1e-9)
         if strongest < 0:
             break
-        add(state, strongest, 0, _PATH_RIDGE, zero)
+        add(state, strongest, label, _PATH_RIDGE, zero)
         measure_residual(state)
         if _path_score(state, prior) < best:
             best, best_size = _path_score(state, prior), state.size[0]
@@ -153,7 +167,7 @@ def pursue(state: State, prior: Prior, start: Array, reach: int, path: Array) ->
         remove(state, weakest)
     clear(state)
     for i in range(best_size):
-        add(state, path[i], 0, _PATH_RIDGE, zero)
+        add(state, path[i], label, _PATH_RIDGE, zero)
     measure_residual(state)
 
 
@@ -168,12 +182,9 @@ def _draw(odds: Array, rng: np.random.Generator) -> int:
 
 
 @inner
-def sweep(state: State, prior: Prior, bias: Array, rng: np.random.Generator) -> int:
-    """Redraw every atom's membership and label in turn; return how many joined or left.
-
-    `bias` is added to each atom's log odds.
-    """
-    changes, size, odds_in, odds_out = 0, -1, 0.0, 0.0
+def _sweep(state: State, prior: Prior, rng: np.random.Generator) -> None:
+    """Redraw every atom's membership and label in turn."""
+    size, odds_in, odds_out = -1, 0.0, 0.0
     state.totals[WORK] += 40 * len(state.place)
     for atom in range(len(state.place)):
         if size != state.size[0]:
@@ -183,14 +194,14 @@ def sweep(state: State, prior: Prior, bias: Array, rng: np.random.Generator) -> 
         i, luck = state.place[atom], rng.standard_exponential()
         if i < 0:
             spare, match, energy = state.spare[atom], state.match[atom], padded_energy(state)
-            odds = odds_in + bias[atom]
+            odds = odds_in
             if size == len(state.active) or not _may_gain(
                 state, spare, match, energy, -luck - odds
             ):
                 continue
         else:
             spare, match, energy = without(state, i)
-            odds = odds_out + bias[atom]
+            odds = odds_out
         odds += weigh(state, prior, atom, spare, match, energy)
         label = _draw(prior.odds, rng) if math.log1p(math.exp(-odds)) < luck else -1
         if i >= 0 and label == state.label[i]:
@@ -199,13 +210,11 @@ def sweep(state: State, prior: Prior, bias: Array, rng: np.random.Generator) -> 
             remove(state, i)
         if label >= 0:
             join(state, prior, atom, label)
-        changes += state.size[0] != size
-    return changes
 
 
 @inner
-def exchange(state: State, prior: Prior, i: int, rng: np.random.Generator) -> int:
-    """Redraw which atom holds the i-th place; return 1 if another takes it.
+def _exchange(state: State, prior: Prior, i: int, rng: np.random.Generator) -> None:
+    """Redraw which atom holds the i-th place.
 
     Near-parallel atoms can trade places only this way: both in and both out are improbable.
     """
@@ -220,37 +229,30 @@ def exchange(state: State, prior: Prior, i: int, rng: np.random.Generator) -> in
             total = np.logaddexp(total, gain)
             if rng.standard_exponential() > total - gain:
                 chosen, label = atom, _draw(prior.odds, rng)
-    if chosen < 0:
-        return 0
-    remove(state, i)
-    join(state, prior, chosen, label)
-    return 1
+    if chosen >= 0:
+        remove(state, i)
+        join(state, prior, chosen, label)
 
 
-@inner
-def sample(
-    state: State,
-    prior: Prior,
-    bias: Array,
-    sweeps: int,
-    inclusion: Array,
-    first: Array,
-    second: Array,
-    rng: np.random.Generator,
-) -> float:
-    """Add up each atom's chance and first two moments over `sweeps`; return the sum of σ²."""
-    noise_sum = 0.0
+@entry
+def sample(state: State, prior: Prior, sweeps: int, tally: Tally, rng: np.random.Generator) -> None:
+    """Add `sweeps` Gibbs sweeps to the tally, learning the slab along the way."""
     for step in range(sweeps):
-        sweep(state, prior, bias, rng)
+        _sweep(state, prior, rng)
         for _ in range((state.size[0] + 3) // 4):
-            exchange(state, prior, int(rng.random() * state.size[0]), rng)
+            _exchange(state, prior, int(rng.random() * state.size[0]), rng)
         if step % 4 == 3:
             learn(state, prior)
-        noise = padded_energy(state) / len(state.y)
-        noise_sum += noise
-        for i in range(state.size[0]):
-            atom = state.active[i]
-            inclusion[atom] += 1
-            first[atom] += state.mean[i]
-            second[atom] += square(state.mean[i]) + noise * state.inverse[i, i].real
-    return noise_sum
+        noise, is_reference = prior.fitted[NOISE], True
+        for atom in range(len(state.place)):
+            i, shift = state.place[atom], -tally.reference[atom]
+            is_reference &= (i >= 0) == (shift != 0)
+            if i >= 0:
+                shift += state.mean[i]
+                tally.visits[atom] += 1
+                tally.variance[atom] += noise * state.inverse[i, i].real
+            tally.shift[atom] += shift
+            tally.squared_shift[atom] += square(shift)
+        tally.scalars[0] += noise
+        tally.scalars[1] += state.size[0] == 0
+        tally.scalars[2] += is_reference

@@ -2,9 +2,10 @@
 
 An active weight is drawn from the slab, a mixture whose component c is
 
-    scaleⱼ · N(level · directionᶜ, spread · widthᶜ)
+    scaleⱼ · N(levelᵗ · directionᶜ, spread · widthᶜ)
 
-`level`, `spread` and the components' shares are learnt. σ² is integrated out.
+t is the component's tier. The levels, `spread` and the components' shares are learnt.
+σ² is integrated out.
 """
 
 import math
@@ -23,26 +24,28 @@ from harness.solvers.cndo_plus.state import (
     cavity,
     clear,
     energy_drop,
+    entry,
     inner,
     measure_residual,
     square,
 )
 
-# Places in `Prior.fitted`. RIDGE is σ²/spread, and LEVEL_VAR is in units of σ².
-LEVEL, RIDGE, LEVEL_VAR, NOISE = range(4)
+# Places in `Prior.fitted`. RIDGE is σ²/spread; LEVEL and LEVEL_VAR have one for each tier.
+RIDGE, NOISE, LEVEL, LEVEL_VAR = 0, 1, 2, 4
 
 ROUNDING = 1e-15  # share of ‖y‖² below which a residual is rounding error
 COLLINEAR = 1e-11  # `spare` below which an atom is in the span of the support
 _EXACT_MODEL_COST = 50.0  # nats of evidence that overrule `mismatch`
-_ATOM_COST = 0.3
 _LARGEST_RIDGE = 100.0  # a level's spread is at least σ²/100
 _FAINTEST = 4.0  # a typical weight's square is at least 4σ², or it could not be told from noise
 
 
 class Prior(NamedTuple):
     direction: Array  # (C,), all zero or all of modulus one
+    tier: Array  # (C,)
     width: Array  # (C,)
     scale: Array  # (M,), of the weights on unit-norm atoms
+    tiers: int  # how many levels there are to learn
     cost: float  # nats that the slab pays for its parameters
     mismatch: float  # energy of y that the model is not expected to explain
     log_share: Array  # (C,)
@@ -53,7 +56,7 @@ class Prior(NamedTuple):
 @inner
 def log_prior_odds(state: State, size: int) -> float:
     """Return the log odds of one more atom, when all sizes are alike a priori."""
-    return math.log((size + 1) / (len(state.place) - size)) - _ATOM_COST
+    return math.log((size + 1) / (len(state.place) - size))
 
 
 @inner
@@ -61,7 +64,9 @@ def component(prior: Prior, atom: int, label: int) -> tuple[float, complex]:
     """Return the ridge and the centre that this component gives this atom."""
     scale = prior.scale[atom]
     ridge = min(prior.fitted[RIDGE] / (prior.width[label] * scale * scale), 1e6)
-    return ridge, prior.fitted[LEVEL] * scale * prior.direction[label]
+    if prior.tiers == 0:
+        ridge = min(ridge, 1 / _FAINTEST)
+    return ridge, prior.fitted[LEVEL + prior.tier[label]] * scale * prior.direction[label]
 
 
 @inner
@@ -114,7 +119,7 @@ def likeliest(odds: Array) -> int:
     return best
 
 
-@inner
+@entry
 def rebuild(state: State, prior: Prior, size: int) -> None:
     """Recompute the state from its first `size` active atoms and their labels."""
     clear(state)
@@ -136,38 +141,49 @@ def noise_cost(state: State, prior: Prior, energy: float, freedom: float) -> tup
     return (exact, rounding) if exact < padded else (padded, rounding + prior.mismatch)
 
 
-@inner
+@entry
 def learn(state: State, prior: Prior) -> None:
     """Move the slab and the noise one fixed-point step towards their most probable values."""
     size, rows, fitted = state.size[0], len(state.y), prior.fitted
     misfit = measure_residual(state)
-    determined = scatter = slope = curvature = power = 0.0
+    determined = scatter = power = 0.0
     for i in range(size):
-        scale, label = prior.scale[state.active[i]], state.label[i]
-        offset = state.mean[i] - state.centre[i]
+        scale = prior.scale[state.active[i]]
         determined += 1 - state.ridge[i] * state.inverse[i, i].real
-        scatter += square(offset) / (prior.width[label] * scale * scale)
+        scatter += square(state.mean[i] - state.centre[i]) / (
+            prior.width[state.label[i]] * scale**2
+        )
         power += scale * scale / size
-        pull = state.ridge[i] * scale * np.conj(prior.direction[label])
-        slope += (pull * offset).real
-        curvature += state.ridge[i] * scale * scale * square(prior.direction[label])
-        for j in range(size):
-            push = state.ridge[j] * prior.scale[state.active[j]] * prior.direction[state.label[j]]
-            curvature -= (pull * state.inverse[i, j] * push).real
-    state.totals[PADDING] = noise_cost(state, prior, misfit, rows)[1]
-    noise = (misfit + state.totals[PADDING]) / max(rows - determined, 0.5)
-    fitted[NOISE] = noise
+    state.totals[PADDING] = noise_cost(state, prior, misfit, float(rows))[1]
+    noise = fitted[NOISE] = (misfit + state.totals[PADDING]) / max(rows - determined, 0.5)
     if size > 0:
-        spread = scatter / max(determined, 1e-9)
-        if curvature > 0:
-            level = fitted[LEVEL] + slope / curvature
-            fitted[LEVEL] = max(level, math.sqrt(_FAINTEST * noise / power))
-            fitted[LEVEL_VAR] = 1 / (2 * state.half * curvature)
-            fitted[RIDGE] = min(noise / spread, _LARGEST_RIDGE * power)
-        else:
-            fitted[RIDGE] = min(noise / spread, power / _FAINTEST)
+        largest = power * (_LARGEST_RIDGE if prior.tiers else 1 / _FAINTEST)
+        fitted[RIDGE] = min(noise * max(determined, 1e-9) / scatter, largest)
+        for tier in range(prior.tiers):
+            _learn_level(state, prior, tier, math.sqrt(_FAINTEST * noise / power))
     _count_shares(state, prior)
     rebuild(state, prior, size)
+
+
+@inner
+def _learn_level(state: State, prior: Prior, tier: int, lowest: float) -> None:
+    """Take a Newton step, since EM crawls once the spread is small."""
+    slope, curvature = 0.0, 0.0
+    for i in range(state.size[0]):
+        if prior.tier[state.label[i]] == tier:
+            scale = prior.scale[state.active[i]]
+            pull = state.ridge[i] * scale * np.conj(prior.direction[state.label[i]])
+            slope += (pull * (state.mean[i] - state.centre[i])).real
+            curvature += state.ridge[i] * scale * scale
+            for j in range(state.size[0]):
+                if prior.tier[state.label[j]] == tier:
+                    push = state.ridge[j] * prior.scale[state.active[j]]
+                    curvature -= (
+                        pull * state.inverse[i, j] * prior.direction[state.label[j]]
+                    ).real * push
+    if curvature > 0:
+        prior.fitted[LEVEL + tier] = max(prior.fitted[LEVEL + tier] + slope / curvature, lowest)
+        prior.fitted[LEVEL_VAR + tier] = prior.fitted[NOISE] / (2 * state.half * curvature)
 
 
 @inner
@@ -183,8 +199,7 @@ def _count_shares(state: State, prior: Prior) -> None:
 @inner
 def support_cost(state: State, size: int) -> float:
     count = len(state.place)
-    choices = math.lgamma(count + 1) - math.lgamma(size + 1) - math.lgamma(count - size + 1)
-    return choices + _ATOM_COST * size
+    return math.lgamma(count + 1) - math.lgamma(size + 1) - math.lgamma(count - size + 1)
 
 
 @inner
@@ -194,7 +209,7 @@ def score(state: State, prior: Prior) -> float:
     rows = len(state.y)
     if size == 0:
         return 0.0
-    total = noise_cost(state, prior, max(state.totals[ENERGY], 0.0), rows)[0]
+    total = noise_cost(state, prior, max(state.totals[ENERGY], 0.0), float(rows))[0]
     total += state.half * state.totals[LOG_DET] + support_cost(state, size) + prior.cost
     # The shares are integrated out under a flat Dirichlet prior.
     total += math.lgamma(size + labels) - math.lgamma(labels)
@@ -206,29 +221,46 @@ def score(state: State, prior: Prior) -> float:
         spare, match, energy = without(state, i)
         weigh(state, prior, state.active[i], spare, match, energy)
         total += math.log(max(prior.odds[state.label[i]], 1 / labels))
-    if fitted[LEVEL] > 0:
-        # The level pays for the precision with which it has been fitted.
-        total += 0.5 * math.log1p(fitted[LEVEL] ** 2 / (fitted[LEVEL_VAR] * fitted[NOISE]))
+    # A level pays for the precision with which it has been fitted.
+    highest = max(fitted[LEVEL], fitted[LEVEL + 1])
+    for tier in range(prior.tiers):
+        total += 0.5 * math.log1p(highest * highest / fitted[LEVEL_VAR + tier])
     return total
 
 
 @inner
-def seat(state: State, prior: Prior, support: Array, weights: Array, noise: float) -> None:
-    """Put the state on `support`, with a slab and labels that suit these rough weights."""
+def _guess_slab(prior: Prior, support: Array, weights: Array) -> float:
+    """Set the levels by k-means on the weights' sizes, and return the spread about them."""
     size, fitted = len(support), prior.fitted
-    level = power = peak = 0.0
+    power = peak = explained = 0.0
     for i in range(size):
         magnitude = abs(weights[i]) / prior.scale[support[i]]
-        level += magnitude / size
-        power += magnitude * magnitude / size
-        peak = max(peak, magnitude * magnitude)
-    if prior.direction[0] != 0:
-        spread = max(power - level * level, 0.01 * power)
-    else:
-        level, spread = 0.0, power if len(prior.width) == 1 else 0.5 * (power + peak)
-    spread = spread if spread > 0 else 1.0
-    fitted[LEVEL], fitted[RIDGE], fitted[NOISE] = level, noise / spread, noise
-    fitted[LEVEL_VAR] = 1.0
+        power, peak = power + magnitude * magnitude / size, max(peak, magnitude)
+    fitted[LEVEL] = fitted[LEVEL + 1] = 0.0
+    divide = math.sqrt(power) if prior.tiers == 2 else np.inf
+    for _ in range(3):
+        explained = 0.0
+        for tier in range(prior.tiers):
+            total, members = 0.0, 0
+            for i in range(size):
+                magnitude = abs(weights[i]) / prior.scale[support[i]]
+                if (magnitude > divide) == tier:
+                    total, members = total + magnitude, members + 1
+            fitted[LEVEL + tier] = total / members if members else 2 * peak + 1
+            fitted[LEVEL_VAR + tier] = 1.0
+            explained += total * fitted[LEVEL + tier] / max(size, 1)
+        if prior.tiers == 2:
+            divide = 0.5 * (fitted[LEVEL] + fitted[LEVEL + 1])
+    if prior.tiers == 0 and len(prior.width) > 1:
+        return 0.5 * (power + peak * peak)
+    return max(power - explained, 1e-3 * power)
+
+
+@entry
+def seat(state: State, prior: Prior, support: Array, weights: Array, noise: float) -> float:
+    """Put the state on `support`, with a slab that suits these rough weights; return the score."""
+    size, spread = len(support), _guess_slab(prior, support, weights)
+    prior.fitted[RIDGE], prior.fitted[NOISE] = noise / (spread if spread > 0 else 10.0), noise
     for i in range(size):
         for label in range(len(prior.width)):
             ridge, centre = component(prior, support[i], label)
@@ -238,3 +270,4 @@ def seat(state: State, prior: Prior, support: Array, weights: Array, noise: floa
     _count_shares(state, prior)
     rebuild(state, prior, size)
     learn(state, prior)
+    return score(state, prior)

@@ -10,27 +10,33 @@ _PHASES = 8  # components that stand for a ring of complex amplitudes
 
 def priors(norms: Array, y: Array, mismatch: float) -> dict[str, Prior]:
     """Return each law, on the weights of unit-norm columns and on those of the raw columns."""
-    ring = np.exp(2j * np.pi * np.arange(_PHASES) / _PHASES)
-    directions = ring if np.iscomplexobj(y) else np.array([1.0, -1.0])
+    is_complex = np.iscomplexobj(y)
+    signs = np.exp(2j * np.pi * np.arange(_PHASES) / _PHASES) if is_complex else [1, -1]
+    # Each component's direction, tier and width, then the law's cost.
     laws = {
-        "gaussian": (np.zeros(1), np.ones(1), 2.0),
-        "level": (directions, np.ones(len(directions)), 2.0),
-        "heavy": (np.zeros(3), np.array([1.0, 1 / 25, 1 / 625]), 3.0),
+        "gaussian": ([(0, 0, 1.0)], 2.0),
+        "level": ([(sign, 0, 1.0) for sign in signs], 2.5),
+        "heavy": ([(0, 0, 25.0**-step) for step in range(3)], 3.0),
     }
+    if not is_complex:
+        laws["two levels"] = ([(sign, tier, 1.0) for tier in (0, 1) for sign in signs], 6.0)
     scales = {"": np.ones(len(norms))}
     if np.ptp(norms) > 1e-6 * norms.max():
         scales["raw "] = np.maximum(norms / norms.max(), 1e-30)
-    return {
-        units + name: Prior(
-            direction=direction.astype(y.dtype),
-            width=width,
-            scale=scale,
-            cost=cost,
-            mismatch=mismatch * len(y),
-            log_share=np.zeros(len(width)),
-            fitted=np.zeros(4),
-            odds=np.zeros(len(width)),
-        )
-        for units, scale in scales.items()
-        for name, (direction, width, cost) in laws.items()
-    }
+    slabs = {}
+    for name, (components, cost) in laws.items():
+        direction, tier, width = (np.array(column) for column in zip(*components, strict=True))
+        for units, scale in scales.items():
+            slabs[units + name] = Prior(
+                direction=direction.astype(y.dtype),
+                tier=tier,
+                width=width,
+                scale=scale,
+                tiers=int(tier.max()) + 1 if direction.any() else 0,
+                cost=cost,
+                mismatch=mismatch * len(y),
+                log_share=np.zeros(len(width)),
+                fitted=np.zeros(6),
+                odds=np.zeros(len(width)),
+            )
+    return slabs

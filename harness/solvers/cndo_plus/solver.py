@@ -1,17 +1,25 @@
-"""The driver."""
+"""The driver: puts a problem in standard form, searches it and reports in the user's terms."""
 
 import numpy as np
 
 from harness.model import Array, Estimate, Problem
-from harness.options import Fraction
-from harness.solvers.cndo_plus.moves import descend, pursue, sample
-from harness.solvers.cndo_plus.score import NOISE, seat
+from harness.options import Count, Fraction, Positive
+from harness.solvers.cndo_plus.posterior import conclude
+from harness.solvers.cndo_plus.search import Search
 from harness.solvers.cndo_plus.slabs import priors
-from harness.solvers.cndo_plus.state import ENERGY, empty_state
+from harness.solvers.cndo_plus.state import allocate
 from harness.solvers.scaling import column_norms, solve_scaled
 
 
-def cndo_plus(problem: Problem, *, mismatch: Fraction = 1e-5, rng: np.random.Generator) -> Estimate:
+def cndo_plus(
+    problem: Problem,
+    *,
+    effort: Positive = 1.0,
+    networks: Count = 4,
+    collaborate: bool = True,
+    mismatch: Fraction = 1e-5,
+    rng: np.random.Generator,
+) -> Estimate:
     """Return the posterior mean, shape (M,), on the most probable support.
 
     `mismatch` is the share of ‖y‖² that the dictionary is not expected to explain.
@@ -19,45 +27,31 @@ def cndo_plus(problem: Problem, *, mismatch: Fraction = 1e-5, rng: np.random.Gen
     norms = column_norms(problem.Phi)
 
     def core(Phi: Array, y: Array) -> Estimate:
-        used = np.flatnonzero(norms)
-        unit = np.sqrt(np.mean(np.abs(y) ** 2))
-        state = empty_state(np.ascontiguousarray(Phi.T[used]), y / unit)
-        slabs = list(priors(norms[used], y, mismatch).values())
-        pursue(state, slabs[0], used[:0], len(state.active), state.active.copy())
-        size = state.size[0]
-        start = state.active[:size].copy(), state.mean[:size].copy()
-        noise = max(state.totals[ENERGY] / len(y), 1e-15)
-        scores = []
-        for slab in slabs:
-            seat(state, slab, *start, noise)
-            scores.append(descend(state, slab))
-        slab = slabs[int(np.argmin(scores))]
-        seat(state, slab, *start, noise)
-        best = descend(state, slab)
-        size = state.size[0]
-        w, std, inclusion = (
-            np.zeros(len(norms), y.dtype),
-            np.zeros(len(norms)),
-            np.zeros(len(norms)),
-        )
-        chosen = used[state.active[:size]]
-        noise = slab.fitted[NOISE]
-        w[chosen] = state.mean[:size] * unit
-        std[chosen] = np.sqrt(noise * state.inverse.diagonal()[:size].real) * unit
-        visits = np.zeros(len(used))
-        moments = np.zeros(len(used), y.dtype), np.zeros(len(used))
-        sample(state, slab, np.zeros(len(used)), 32, visits, *moments, rng)
-        inclusion[used] = visits / 32
+        # A standard order and phase make the random search blind to how the problem was posed.
+        correlation = (y.conj() @ Phi).conj()
+        order = np.argsort(-np.abs(correlation).astype(np.float32), kind="stable")
+        order = order[norms[order] > 0]
+        unit = np.sqrt(np.mean(np.abs(y) ** 2)) * (np.sign(correlation[order[0]]) or 1)
+        state = allocate(np.ascontiguousarray(Phi.T[order]), y / unit)
+        search = Search(state, priors(norms[order], y, mismatch), effort)
+        converged = search.run(networks, collaborate, rng)
+        found = conclude(search, rng)
+
+        def spread_out(values: Array) -> Array:
+            full = np.zeros(len(norms), values.dtype)
+            full[order] = values
+            return full
+
         return Estimate(
-            w,
-            std=std,
-            noise_var=float(noise * unit**2),
-            objective=best,
-            history=np.array([best]),
-            iterations=1,
-            converged=True,
-            inclusion=inclusion,
-            confident=bool(np.abs(inclusion - (w != 0)).sum() < 0.5),
+            confident=found.confident,
+            objective=search.best.score,
+            w=spread_out(found.w * unit),
+            std=spread_out(found.std * abs(unit)),
+            inclusion=spread_out(found.inclusion),
+            noise_var=float(found.noise_var * abs(unit) ** 2),
+            history=np.array([*search.history[:-1], search.best.score]),
+            iterations=len(search.history),
+            converged=converged,
         )
 
     return solve_scaled(problem, core)

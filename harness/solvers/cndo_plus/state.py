@@ -9,15 +9,22 @@ Active atom i has the prior N(centreᵢ, σ²/ridgeᵢ). With G = ΦᴴΦ and S 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from harness.kernels import kernel
 from harness.model import Array
 
-# For kernels that allocate nothing: counting references would cost more than their arithmetic.
-inner = kernel(_nrt=False, fastmath={"reassoc", "contract", "nsz", "arcp"})
+# These kernels allocate nothing, and counting references would cost more than their arithmetic.
+_FLAGS: dict[str, Any] = {
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "fastmath": {"reassoc", "contract", "arcp"},
+}
+entry = kernel(**_FLAGS)
+# Only for other kernels to call: unpacking a State from Python is slow to compile.
+inner = kernel(no_cpython_wrapper=True, **_FLAGS)
 
 _GRAM_BYTES = 2**28
 _LARGEST_SHARE = 0.7  # of the rows, that a support of a wide dictionary may use up
@@ -50,11 +57,12 @@ class State(NamedTuple):
     totals: Array
 
 
-def empty_state(atoms: Array, y: Array) -> State:
+def allocate(atoms: Array, y: Array) -> State:
+    """Return a state that is ready to be cleared."""
     count, rows = atoms.shape
     capacity = count if count <= rows else math.ceil(_LARGEST_SHARE * rows)
     lines = max(1, min(count, _GRAM_BYTES // (count * y.itemsize)))
-    state = State(
+    return State(
         atoms=atoms,
         y=y,
         correlation=(atoms @ y.conj()).conj(),
@@ -75,8 +83,6 @@ def empty_state(atoms: Array, y: Array) -> State:
         residual=np.empty(rows, y.dtype),
         totals=np.zeros(4),
     )
-    clear(state)
-    return state
 
 
 @inner

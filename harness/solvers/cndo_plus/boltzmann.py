@@ -1,0 +1,165 @@
+"""A population of Boltzmann machines: recurrent networks with one stochastic neuron an atom.
+
+A neuron sees its atom's correlation with the residual and either stays silent or fires with a
+weight drawn from the network's slab. A sweep costs about a hundredth of an exact Gibbs sweep,
+which is what lets a network cross the barriers that stop greedy search. The networks only
+propose supports, so they run in single precision and need not sample any exact distribution.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.model import Array
+from harness.solvers.cndo_plus.state import entry, inner, square
+
+BLOCK = 16  # sweeps between two adjustments of a network's controls
+_TURNOVER = 0.075  # share of the firing neurons that should fall silent in a sweep
+_COUPLING = 1.0  # log odds that a neuron gains when it fires in all the other networks
+
+# Columns of `Networks.belief`, which is fixed for a round.
+SIZE, POWER, SHAPE, SIGNED = range(4)
+# Columns of `Networks.control`, which adapts.
+TEMPERATURE, THRESHOLD, SIGN_ODDS, AGE = range(4)
+
+
+class Networks(NamedTuple):
+    """Each array has a row for each network."""
+
+    # How many neurons should fire; their mean square; the share of it that is spread rather than
+    # level; and whether one sign may be favoured.
+    belief: Array
+    control: Array
+    scale: Array  # (R, M), each neuron's amplitude, relatively
+    clamped: Array  # (R, M), neurons that always fire, with any weight
+    weights: Array  # (R, M)
+    field: Array  # (R, M), Φᴴ(y − Φ weights)
+    average: Array  # (R, M), the weights over the last few blocks
+    activity: Array  # (R, M), likewise their signs or phases
+
+
+class Randomness(NamedTuple):
+    """Tables that are read from random offsets, which is far cheaper than drawing afresh."""
+
+    logistic: Array
+    normal: Array
+
+
+@inner
+def _unit(value: complex) -> complex:
+    return value / (abs(value) + 1e-30)
+
+
+@inner
+def _run_block(
+    gram: Array,
+    nets: Networks,
+    net: int,
+    half: float,
+    pull: Array,
+    table: Array,
+    chance: Randomness,
+    rng: np.random.Generator,
+) -> int:
+    """Sweep one network BLOCK times and adjust its controls; return how many weights changed."""
+    count, belief, control = len(gram), nets.belief[net], nets.control[net]
+    weights, field, clamped = nets.weights[net], nets.field[net], nets.clamped[net]
+    noise = control[TEMPERATURE] * belief[POWER]
+    level = math.sqrt(belief[POWER] * (1 - belief[SHAPE]))
+    spread = belief[POWER] * max(belief[SHAPE], 1e-9)
+    # Firing in the direction of the input h has the log odds  quadratic·|h|² + linear·|h| − bar.
+    own, quadratic, linear, bar, gain, centre = (
+        table[0], table[1], table[2], table[3], table[4], table[5]
+    )  # fmt: skip
+    for atom in range(count):
+        own[atom] = gram[atom, atom].real
+        ridge = 0.0 if clamped[atom] else noise / (spread * nets.scale[net, atom] ** 2)
+        mean = level * nets.scale[net, atom]
+        gain[atom] = 1 / (own[atom] + ridge)
+        centre[atom] = ridge * mean * gain[atom]
+        quadratic[atom] = half * gain[atom] / noise
+        linear[atom] = 2 * half * centre[atom] / noise
+        bar[atom] = control[THRESHOLD] + half * own[atom] * mean * centre[atom] / noise
+        if clamped[atom]:
+            bar[atom] = -1e30
+        elif belief[SHAPE] > 0:
+            bar[atom] -= half * math.log(ridge * gain[atom])
+    firing = positive = silenced = changes = 0
+    for _ in range(BLOCK):
+        offset = int(rng.random() * (len(chance.logistic) - count))
+        logistic, normal = chance.logistic[offset:], chance.normal[offset:]
+        for atom in range(count):
+            old = weights[atom]
+            signal = field[atom] + own[atom] * old
+            strength = math.sqrt(square(signal))
+            odds = (quadratic[atom] * strength + linear[atom]) * strength - bar[atom]
+            lean = (np.conj(signal) * pull[atom]).real
+            if (odds - logistic[atom]) * strength + lean > 0:
+                weights[atom] = centre[atom] * _unit(signal)
+                if belief[SHAPE] > 0 or clamped[atom]:
+                    jitter = math.sqrt(noise * gain[atom]) * normal[atom]
+                    weights[atom] += gain[atom] * signal + jitter
+                firing += not clamped[atom]
+                positive += signal.real > 0 and not clamped[atom]
+            elif old != 0:
+                weights[atom] = 0
+                silenced += 1
+            else:
+                continue
+            if weights[atom] != old:
+                step, row = weights[atom] - old, gram[atom]
+                for other in range(count):
+                    field[other] -= np.conj(row[other]) * step
+                changes += 1
+    _adjust(belief, control, firing / BLOCK, positive / BLOCK, silenced / BLOCK)
+    return changes
+
+
+@inner
+def _adjust(belief: Array, control: Array, firing: float, positive: float, silenced: float) -> None:
+    """Hold the network at its size, and just warm enough to keep moving."""
+    control[AGE] += 1
+    control[THRESHOLD] += 0.3 * min(firing / belief[SIZE] - 1, 3.0)
+    # The step shrinks, or a network that settles on the answer would heat up until it left.
+    shortfall = max(1 - silenced / (_TURNOVER * belief[SIZE]), -1.0)
+    control[TEMPERATURE] *= math.exp(shortfall / (4 + control[AGE]))
+    if belief[SIGNED]:
+        odds = 0.5 * math.log((positive + 0.2) / (firing - positive + 0.2))
+        control[SIGN_ODDS] += 0.3 * (odds - control[SIGN_ODDS])
+
+
+@entry
+def evolve(
+    gram: Array,
+    nets: Networks,
+    half: float,
+    blocks: int,
+    coupled: bool,
+    pull: Array,
+    table: Array,
+    chance: Randomness,
+    rng: np.random.Generator,
+) -> float:
+    """Run the networks in turn for `blocks` blocks each; return the work done.
+
+    `pull` (M,) and `table` (6, M) are scratch.
+    """
+    population, count = nets.weights.shape
+    coupling = _COUPLING / (population - 1) if coupled and population > 1 else 0.0
+    work = 0.0
+    for _ in range(blocks):
+        for net in range(population):
+            for atom in range(count):
+                pull[atom] = nets.control[net, SIGN_ODDS]
+            for other in range(population):
+                if other != net:
+                    for atom in range(count):
+                        pull[atom] += coupling * nets.activity[other, atom]
+            changes = _run_block(gram, nets, net, half, pull, table, chance, rng)
+            work += (BLOCK + 4) * 16 * count + changes * (0.4 * count + 100)
+            for atom in range(count):
+                weight = nets.weights[net, atom]
+                nets.average[net, atom] += 0.25 * (weight - nets.average[net, atom]) + 1e-20
+                nets.activity[net, atom] = _unit(weight)
+    return work

@@ -1,0 +1,58 @@
+"""Near-parallel atoms of opposite signs hide each other, so they must be tried two at a time."""
+
+from functools import cached_property
+
+import numpy as np
+
+from harness.model import Array
+from harness.solvers.cndo_plus.state import State
+
+_PARTNERS = 3
+_CHUNK = 512  # rows of the Gram matrix held at once
+_MOST_ATOMS = 20_000  # finding partners costs M²N
+
+
+class Pairs:
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    @cached_property
+    def _partners(self) -> tuple[Array, Array, Array]:
+        """Return each atom beside each of those nearest to it, and their inner products."""
+        atoms, found = self._state.atoms, []
+        for start in range(0, len(atoms), _CHUNK):
+            gram = atoms[start : start + _CHUNK].conj() @ atoms.T
+            # One more than is needed, since an atom is its own nearest.
+            nearest = np.argpartition(-np.abs(gram), _PARTNERS, axis=1)[:, : _PARTNERS + 1].ravel()
+            rows = np.repeat(np.arange(len(gram)), _PARTNERS + 1)
+            found.append((rows + start, nearest, gram[rows, nearest]))
+        first, second, overlap = map(np.concatenate, zip(*found, strict=True))
+        return first, second, overlap
+
+    def best(self, least_drop: float) -> tuple[Array, Array] | None:
+        """Return the two idle atoms that lower the misfit most, if by enough, and their weights."""
+        state, size = self._state, self._state.size[0]
+        count, rows = state.atoms.shape
+        idle = state.place < 0
+        if not _PARTNERS < count <= _MOST_ATOMS or size + 2 > len(state.active):
+            return None
+        # Unless an active atom has a near-parallel partner, there will be none elsewhere either.
+        if state.spare[idle].min() > 0.5 * (1 - size / rows):
+            return None
+        first, second, overlap = self._partners
+        links = state.atoms[state.active[:size]] @ state.atoms.conj().T
+        overlap = overlap - np.einsum("ij,ij->j", links[:, first], state.coupling[:size, second])
+        one, other = state.match[first], state.match[second]
+        determinant = state.spare[first] * state.spare[second] - np.abs(overlap) ** 2
+        usable = idle[first] & idle[second] & (first != second) & (determinant > 1e-9)
+        weights = np.array(
+            [
+                state.spare[second] * one - overlap * other,
+                state.spare[first] * other - overlap.conj() * one,
+            ]
+        ) / np.where(usable, determinant, np.inf)
+        drop = (weights[0] * one.conj() + weights[1] * other.conj()).real
+        top = np.argmax(drop)
+        if drop[top] <= least_drop:
+            return None
+        return np.array([first[top], second[top]]), weights[:, top]

@@ -1,0 +1,114 @@
+"""The answer: the best support where it is credible, and an average over supports where not."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.model import Array
+from harness.solvers.cndo_plus.amplitudes import fit_amplitudes
+from harness.solvers.cndo_plus.moves import Tally, sample
+from harness.solvers.cndo_plus.population import Proposal
+from harness.solvers.cndo_plus.search import Search
+from harness.solvers.cndo_plus.state import WORK
+
+_BATCH = 32  # sweeps
+_MOST_BATCHES = 25
+_SAMPLING_SHARE = 0.2  # of the search's budget
+_CREDIBLE = 0.05  # the least probability of a support that is returned as it stands
+_WORTH_KEEPING = 0.2  # the least inclusion probability of an atom in an averaged answer
+_CLEAR = 3.0  # nats
+
+
+class Averages(NamedTuple):
+    inclusion: Array
+    mean: Array
+    between: Array  # the variance of each weight's mean, from one support to another
+    within: Array  # the mean of its variance
+    noise: float
+    empty: float  # the probability of the empty support
+    exact: float  # and of the best one
+
+
+class Answer(NamedTuple):
+    w: Array
+    std: Array
+    noise_var: float
+    inclusion: Array
+    confident: bool
+
+
+def conclude(search: Search, rng: np.random.Generator) -> Answer:
+    """Return the estimate, in the units and the order that the search works in."""
+    averages = _average(search, rng)
+    # Sampling is also a search, of a kind that the networks do not do.
+    for _ in range(3):
+        best = search.best
+        likely = np.flatnonzero(averages.inclusion > 0.5)[: len(search.state.active)]
+        if set(likely) != set(best.support):
+            weights = averages.mean[likely] / averages.inclusion[likely]
+            search.offer(Proposal(best.slab, likely, weights))
+        if search.best is best:
+            break
+        averages = _average(search, rng)
+
+    best = search.best
+    count, rows = search.state.atoms.shape
+    # With more atoms than rows, a support can fit by chance and trap the sampler.
+    stands_out = count <= rows or best.score < search.dense_score - _CLEAR
+    w = np.zeros_like(averages.mean)
+    if best.score > -1 and search.dense_score > -_CLEAR and averages.empty > 0.01:
+        variance = averages.within + averages.between + np.abs(averages.mean) ** 2
+        noise, confident = 1.0, averages.empty > 0.5
+    elif len(best.support) and stands_out and averages.exact > _CREDIBLE:
+        variance = averages.within + averages.between + np.abs(averages.mean) ** 2
+        w[best.support], own, noise = fit_amplitudes(search.state, search.restore())
+        variance[best.support] = own + averages.between[best.support]
+        confident = averages.exact > 0.5 and search.remainder < _CLEAR
+    else:
+        if count > rows and search.mean_field is not None and best.score > search.dense_score - 10:
+            averages = _blend(averages, *search.mean_field)
+        kept = averages.inclusion >= min(_WORTH_KEEPING, 0.5 * averages.inclusion.max())
+        w[kept] = averages.mean[kept]
+        variance = averages.within + averages.between + np.abs(averages.mean - w) ** 2
+        noise, confident = averages.noise, False
+    return Answer(
+        w,
+        std=np.sqrt(variance),
+        noise_var=noise,
+        inclusion=averages.inclusion,
+        confident=bool(confident),
+    )
+
+
+def _average(search: Search, rng: np.random.Generator) -> Averages:
+    """Run a Gibbs sampler from the best equilibrium, for longer the more it wanders."""
+    state, prior = search.state, search.restore()
+    count = len(state.place)
+    reference = np.zeros(count, state.y.dtype)
+    reference[search.best.support] = search.best.weights
+    squares, variance, visits = np.zeros((3, count))
+    tally = Tally(reference, np.zeros_like(reference), squares, variance, visits, np.zeros(3))
+    limit = state.totals[WORK] + _SAMPLING_SHARE * search.budget
+    for batches in range(1, _MOST_BATCHES + 1):
+        sample(state, prior, _BATCH, tally, rng)
+        sweeps = batches * _BATCH
+        noise, empty, exact = tally.scalars / sweeps
+        is_clear = exact > 0.9 and len(search.best.support) > 0
+        if is_clear or (batches >= 4 and state.totals[WORK] > limit):
+            break
+    shift = tally.shift / sweeps
+    between = np.maximum(tally.squared_shift / sweeps - np.abs(shift) ** 2, 0)
+    inclusion, within = tally.visits / sweeps, np.maximum(tally.variance / sweeps, 0)
+    mean = np.where(inclusion > 0, reference + shift, 0)
+    return Averages(inclusion, mean, between, within, noise, empty, exact)
+
+
+def _blend(sampled: Averages, inclusion: Array, mean: Array, variance: Array) -> Averages:
+    """Mix in the mean field's posterior: where supports are many, the sampler sees too few."""
+    share = 0.6
+    return sampled._replace(
+        inclusion=sampled.inclusion + share * (inclusion - sampled.inclusion),
+        mean=sampled.mean + share * (mean - sampled.mean),
+        between=(1 - share) * (sampled.between + share * np.abs(mean - sampled.mean) ** 2),
+        within=sampled.within + share * (variance - sampled.within),
+    )
