@@ -7,10 +7,12 @@ import numpy as np
 
 from harness.kernels import kernel
 from harness.model import Array
-from harness.solvers.row_sums import INLINE, padded, padded_zeros, sum_rows
+from harness.solvers.row_sums import INLINE, LEAN, padded, padded_zeros, sum_rows
 
 # Cholesky loses the digits that a column shares with earlier ones; this leaves it ten.
 _LEAST_NEW_SHARE = 1e-6
+# Past this many entries, Φ and its transpose no longer fit in a core's cache together.
+_CACHED_ENTRIES = 60_000
 
 
 class Fit(NamedTuple):
@@ -53,6 +55,10 @@ def _triangular_factor(matrix: Array) -> Array:
 @kernel(**INLINE)
 def misfit(fit: Fit, w: Array) -> float:
     """Return ‖y − Φw‖² for the first M values of `w`, and leave Φᵀ(y − Φw) in `correlation`."""
+    if fit.Phi.size > _CACHED_ENTRIES:
+        return fit.unexplained + _misfit_in_one_pass(
+            fit.Phi, fit.y, w, fit.correlation, len(fit.Phi_t)
+        )
     residual = fit.residual
     sum_rows(residual, w, fit.Phi_t, len(fit.Phi_t))
     total = fit.unexplained
@@ -60,4 +66,19 @@ def misfit(fit: Fit, w: Array) -> float:
         residual[i] = difference = fit.y[i] - residual[i]
         total += difference * difference
     sum_rows(fit.correlation, residual, fit.Phi, len(fit.Phi))
+    return total
+
+
+@kernel(**LEAN, fastmath={"reassoc", "contract"})
+def _misfit_in_one_pass(Phi: Array, y: Array, w: Array, correlation: Array, atoms: int) -> float:
+    for j in range(atoms):
+        correlation[j] = 0.0
+    total = 0.0
+    for i in range(len(Phi)):
+        difference = y[i]
+        for j in range(atoms):
+            difference -= Phi[i, j] * w[j]
+        for j in range(atoms):
+            correlation[j] += difference * Phi[i, j]
+        total += difference * difference
     return total

@@ -55,7 +55,7 @@ def integrate(
     Each step's error is within atol + rtol·|u| in every entry.
     """
     u = np.array(start, dtype=float)
-    # A run takes up to about 25 steps for each entry of the state.
+    # A run takes up to about 30 steps for each entry of the state.
     step_limit = 500 * (len(u) + 100)
     work = padded_zeros(_RECALLED + 1, len(u))
     reached, steps = _integrate(network, u, float(horizon), rtol, atol, step_limit, work)

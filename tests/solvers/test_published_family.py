@@ -117,6 +117,17 @@ def test_shortening_a_tall_problem_keeps_its_misfit(noise, duplicate):
     assert short == pytest.approx(np.sum((y - Phi @ w) ** 2), rel=1e-6, abs=0)
 
 
+@pytest.mark.parametrize("shape", [(20, 30), (201, 403), (403, 251)])
+def test_a_first_iteration_follows_the_equations_at_every_size(shape):
+    Phi, y, _ = example(measurements=shape[0], atoms=shape[1])
+    estimate = solve(Phi, y, "ga-fsbl", max_iter=1, gamma0=1.0, noise0=2.0, **RAW)
+    s, n1, start = np.linalg.norm(Phi, 2) ** 2 + 1e-4, shape[1] + 2 - shape[0] - 2e-6, Phi.T @ y
+    w, rho = (s * start + Phi.T @ (y - Phi @ start)) / (2 + s), shape[1] / (2 + s)
+    noise_var = np.roots([rho, -n1, -np.sum((y - Phi @ w) ** 2) - 2e-6]).max()
+    assert distance(estimate.w, w) < 1e-12
+    assert estimate.noise_var == pytest.approx(noise_var, rel=1e-9)
+
+
 def test_fast_laplace_without_a_rate_ends_at_a_fixed_point_of_em():
     Phi, y, _ = example(sparsity=5, snr_db=15)
     estimate = solve(Phi, y, "fast-laplace", rate=0.0, tol=0.0, **RAW)
