@@ -1,5 +1,6 @@
 """The built-in solvers as a scikit-learn regressor."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from harness.model import Array, Problem
 from harness.options import check_value
-from harness.predictive import predictive
+from harness.predictive import overfit_warning, predictive
 from harness.problems.prepare import prepare
 from harness.solvers.api import solve
 from harness.solvers.catalog import DEFAULT_SOLVER
@@ -73,6 +74,7 @@ class SparseBayesRegressor(RegressorMixin, BaseEstimator):
         self.intercept_ = prepared.intercept(self.coef_)
         self._predictive = predictive(prepared, self.estimate_)
         self.noise_var_ = self._predictive.noise_var
+        self._overfit = overfit_warning(prepared, self.estimate_)
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
@@ -85,6 +87,8 @@ class SparseBayesRegressor(RegressorMixin, BaseEstimator):
         mean = rows @ self.coef_ + self.intercept_
         if not return_std:
             return mean
+        if self._overfit:
+            warnings.warn(self._overfit, stacklevel=2)
         return mean, np.sqrt(self._predictive.fit_variance(rows) + self.noise_var_)
 
     def set_params(self, **params: Any) -> Self:

@@ -24,6 +24,17 @@ class Predictive:
         return np.sum(np.abs(spread) ** 2, axis=1) + self.noise_var * self.mean_weight
 
 
+def overfit_warning(prepared: Prepared, estimate: Estimate) -> str | None:
+    """Return a warning where atoms picked from many may have fitted the noise itself."""
+    (rows, atoms), kept = prepared.centred.Phi.shape, len(estimate.support)
+    if 2 * kept <= rows or atoms <= rows:
+        return None
+    return (
+        f"{kept} atoms were kept for {rows} independent rows, so they may fit the noise too, "
+        "and the noise level and error bars may be far too small"
+    )
+
+
 def predictive(prepared: Prepared, estimate: Estimate) -> Predictive:
     """Rebuild the covariance on the support, of which `estimate.std` is only the diagonal.
 

@@ -5,7 +5,7 @@ import re
 import tomllib
 import traceback
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -94,6 +94,7 @@ def solve_dataset(
         if solver.label in SOLVERS or isinstance(error, InvalidEstimate):
             raise
         raise RuntimeError(f"{solver.label} failed: {_described(error)}") from error
+    estimate = _with_arrays(estimate)
     constant = constant_std = None
     if intercept:
         constant = prepared.intercept(estimate.w)
@@ -101,6 +102,20 @@ def solve_dataset(
             origin = np.zeros((1, len(estimate.w)))
             constant_std = math.sqrt(predictive(prepared, estimate).fit_variance(origin)[0])
     return Solution(dataset, solver, prepared, estimate, constant, constant_std)
+
+
+def _with_arrays(estimate: Estimate) -> Estimate:
+    """Return the estimate with one value an atom where that is due, as a plug-in's may not have."""
+    arrays: dict[str, Any] = {}
+    for name in ("std", "inclusion"):
+        if (given := getattr(estimate, name)) is not None:
+            arrays[name] = np.ravel(given)
+            if len(arrays[name]) != len(estimate.w):
+                raise InvalidEstimate(
+                    f"the estimate's {name} has shape {np.shape(given)}, but w has "
+                    f"{len(estimate.w)} values"
+                )
+    return replace(estimate, **arrays)
 
 
 def _described(error: Exception) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from harness.predictive import overfit_warning
 from harness.solution import Solution
 from harness.text import counted, settings_text, terminal_text
 
@@ -71,10 +72,9 @@ def _fit(solution: Solution) -> Iterator[str]:
 def _warnings(solution: Solution) -> Iterator[str]:
     estimate, label = solution.estimate, solution.solver.label
     if estimate.confident is not None and not estimate.confident:
-        yield (
-            f"warning: {label} is not confident of these atoms; others may explain y as well, "
-            "and the error bars do not allow for that"
-        )
+        yield f"warning: {label} is not confident of these atoms; another set may explain y as well"
+    if overfit := overfit_warning(solution.prepared, estimate):
+        yield f"warning: {overfit}"
     if estimate.converged is not None and not estimate.converged:
         yield f"warning: {label} stopped before it converged"
 

@@ -100,7 +100,8 @@ def test_a_plug_in_gets_its_options_and_seed_and_its_doubts_are_shown(run):
     Path("mine.py").write_text(
         "from harness import Estimate\n"
         "def guess(problem, *, scale=1.0, rng):\n"
-        "    return Estimate(scale * rng.random(5), confident=False, converged=False)\n"
+        "    w = scale * rng.random(5)\n"
+        "    return Estimate(w, std=[0.25] * 5, confident=False, converged=False)\n"
         "def broken(problem):\n"
         "    return [1.0]\n"
         "def buggy(problem):\n"
@@ -108,10 +109,11 @@ def test_a_plug_in_gets_its_options_and_seed_and_its_doubts_are_shown(run):
     )
     printed = run("data.npz --solver mine.py:guess --option scale=2 --seed 7")
     assert f"{2 * np.random.default_rng(7).random():.6g}" in printed
+    assert "0.25" in printed
     assert "not confident" in printed
     assert "before it converged" in printed
     assert "has shape (1,)" in run("data.npz --solver mine.py:broken", status=1)
-    assert "KeyError: 'key' (mine.py, line 7)" in run("data.npz --solver mine.py:buggy", status=1)
+    assert "KeyError: 'key' (mine.py, line 8)" in run("data.npz --solver mine.py:buggy", status=1)
 
 
 def test_an_empty_estimate_is_printed_written_and_drawn(run):

@@ -156,7 +156,8 @@ def test_faults_are_named(read, text, message):
         ((PHI_TEXT * 2, Y_TEXT + "\n" + Y_TEXT[4:]), "8 rows .* 7 values.* blank line 5"),
         ((PHI_TEXT.replace("1.5,", "oops,"), Y_TEXT), "line 1, column 1: 'oops'"),
         ((PHI_TEXT, "1,5\n2,5\n3,5\n4,5\n"), "4×2.*--decimal"),
-        (("0,1,2\n" + PHI_TEXT, "0\n" + Y_TEXT), "line 1 counts 0, 1, 2.*--header"),
+        (("0,1,2\n" + PHI_TEXT, "0\n" + Y_TEXT), "line 1 counts 0, 1.*--header"),
+        (("0,1\n0.5,2.5\n", "0\n1.5\n"), "line 1 counts 0, 1.*--header"),
         (("400,410,420\n" + PHI_TEXT, Y_TEXT), "5 rows .* 4 values.*--header"),
     ],
 )
@@ -172,6 +173,7 @@ def test_options_settle_it(read):
     assert read("0,1,2\n" + PHI_TEXT, "0\n" + Y_TEXT, header=False).problem.Phi.shape == (5, 3)
     assert_reads_right(read(with_column("id", 1, "2b", 3, 4), target="y", ignore=("ID",)))
     assert_reads_right(read(BODY, target="4"))
+    assert read(PHI_TEXT, "0,1,2,3\n").problem.y.tolist() == [0, 1, 2, 3]
     assert_reads_right(read(PHI_TEXT, CLEAN, target="y"))
     assert_reads_right(
         read(pd.DataFrame(PHI.T).to_csv(header=False, index=False), Y_TEXT, transpose=True)

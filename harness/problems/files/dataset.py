@@ -158,7 +158,9 @@ def _measurements(file: Path, archive: Archive | None, choices: Choices, Phi: _P
             )
         return _Part(archive.numbers(variable).ravel(), _source(archive), (variable.name,))
     # --header speaks of the dictionary's file. The size shows whether y has one as well.
-    table = read_table(file, Choices(choices.target, decimal=choices.decimal), Phi.decimal)
+    header = False if choices.header is False and choices.target is None else None
+    own = Choices(choices.target, decimal=choices.decimal, header=header)
+    table = read_table(file, own, Phi.decimal)
     if table.target is not None:
         name = table.names[table.target]
         return _Part(table.values[:, table.target], f"{name} in {file.name}", (name,), table.notes)

@@ -44,9 +44,10 @@ def find_layout(rows: Rows, target: str | None, has_header: bool | None) -> Layo
     header, first_line = _header(headings, target), first.line
     if header is None and has_header:
         header, first_line = first, first.line + 1
-    if header is None and has_header is None and width > 2 and _counts_from_zero(first.cells):
+    unclear = header is None and has_header is None and width > 1 and _counts_from_zero(first.cells)
+    if unclear and any(row.line > first.line for row in rows):
         raise ValueError(
-            f"{rows.name}, line {first.line} counts 0, 1, 2, as the header that pandas writes "
+            f"{rows.name}, line {first.line} counts 0, 1, ... as the header that pandas writes "
             f"does; say whether it is one with --no-header or {option('header')}"
         )
     if header and header.written < width:

@@ -25,7 +25,7 @@ def from_file(
     names: str | None = None,
     truth: str | None = None,
     truth_file: Path | None = None,
-    ignore: list[str] | None = None,
+    ignore: str | list[str] | None = None,
     decimal: Decimal | None = None,
     header: bool | None = None,
     transpose: bool = False,
@@ -41,7 +41,8 @@ def from_file(
     """
     if holdout is not None and (truth is not None or truth_file is not None):
         raise ValueError("holdout scores on held-out rows instead of the truth; give only one")
-    choices = Choices(target, phi, names, tuple(ignore or ()), decimal, header, transpose)
+    ignored = (ignore,) if isinstance(ignore, str) else tuple(ignore or ())
+    choices = Choices(target, phi, names, ignored, decimal, header, transpose)
     paths = tuple(None if path is None else Path(path) for path in (file, y_file, truth_file))
     stamps = tuple(_stamp(path) for path in paths if path)
     dataset = _read(paths, stamps, choices, truth, seek_truth=holdout is None)
