@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.metrics import score
 from harness.model import Estimate, Problem, Trial
-from harness.options import parameters
+from harness.options import is_built_in, parameters
 from harness.solvers.call import InvalidEstimate, call_solver
 
 # Histories and weights are kept for a sample of runs, enough to draw, so that stores stay small.
@@ -26,7 +26,8 @@ def make_trial(generator: Callable[..., Any], keys: Mapping[str, Any], seed: int
     randomness: dict[str, Any] = {"seed": seed} if "seed" in wanted else {}
     if "rng" in wanted:
         randomness["rng"] = np.random.default_rng(seed)
-    _seed_global_generators(generator, [seed])
+    if not is_built_in(generator):
+        _seed_global_generators([seed])
     made = generator(**keys, **randomness)
     if isinstance(made, Trial):
         return made
@@ -48,8 +49,12 @@ def solve_trial(
         support = np.flatnonzero(trial.w).tolist()
         options = {**options, told: support if told == "support" else len(support)}
     stream = [seed, *trial.problem.Phi.shape, _SOLVER_STREAM, repeat]
-    _seed_global_generators(solver, stream)
-    return call_solver(solver, trial.problem, options, stream)
+    problem = trial.problem
+    if not is_built_in(solver):
+        _seed_global_generators(stream)
+        # Compiled code can write to a read-only array, and the next solver gets this trial too.
+        problem = Problem(problem.Phi.copy(), problem.y.copy())
+    return call_solver(solver, problem, options, stream)
 
 
 def measure(estimate: Estimate, trial: Trial, seed: int, repeat: int) -> dict[str, Any]:
@@ -73,8 +78,7 @@ def measure(estimate: Estimate, trial: Trial, seed: int, repeat: int) -> dict[st
     return record
 
 
-def _seed_global_generators(function: Callable[..., Any], stream: list[int]) -> None:
+def _seed_global_generators(stream: list[int]) -> None:
     # Users' code may draw from these, and its results must not depend on which runs came before.
-    if not getattr(function, "__module__", "").startswith("harness."):
-        np.random.seed(stream)
-        random.seed(hash(tuple(stream)))
+    np.random.seed(stream)
+    random.seed(hash(tuple(stream)))

@@ -11,7 +11,7 @@ Array = NDArray[Any]
 
 @dataclass(frozen=True, eq=False, init=False)
 class Problem:
-    """A dictionary `Phi` (N, M) and measurements `y` (N,), as finite, read-only copies.
+    """A dictionary `Phi` (N, M) and measurements `y` (N,), finite and read-only.
 
     Both are C-ordered float64, or both complex128 if either was given as complex.
     """
@@ -32,7 +32,7 @@ class Problem:
             raise ValueError(f"Phi has {len(Phi)} rows but y has {len(y)} values{hint}")
         dtype = np.complex128 if np.iscomplexobj(Phi) or np.iscomplexobj(y) else np.float64
         for name, given in (("Phi", Phi), ("y", y)):
-            values = np.array(given, dtype=dtype, order="C")
+            values = np.ascontiguousarray(given, dtype=dtype).view()
             require_finite(name, values)
             values.flags.writeable = False
             object.__setattr__(self, name, values)

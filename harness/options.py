@@ -23,6 +23,10 @@ def parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
     return inspect.signature(function).parameters
 
 
+def is_built_in(function: Callable[..., Any]) -> bool:
+    return str(getattr(function, "__module__", "")).startswith("harness.")
+
+
 def option_defaults(function: Callable[..., Any], *, skip: int = 1) -> dict[str, Any]:
     """Return each option's default, or REQUIRED, past `skip` leading arguments."""
     return {
@@ -42,7 +46,7 @@ def check_options(
     for name in given:
         if name not in known and (name == "rng" or not open_ended):
             raise ValueError(f"{owner} has no option {name!r}; {suggestion(name, known)}")
-    if not getattr(function, "__module__", "").startswith("harness."):
+    if not is_built_in(function):
         return dict(given)
     return {
         name: check_value(f"{owner}: {name}", value, parameters(function)[name].annotation)

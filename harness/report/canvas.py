@@ -2,10 +2,11 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -47,19 +48,20 @@ class Canvas:
         *,
         columns: int = 3,
         panel_height: float = 1.9,
-        legend: Sequence[int] = (),
+        legend: Mapping[int, str] | None = None,
         share_x: bool = True,
         share_y: bool = True,
     ) -> tuple[Figure, list[Axes]]:
-        """Return a figure with a panel for each title, and a legend of the solvers in `legend`."""
+        """Return a figure with a panel for each title. `legend` has a remark for each solver."""
+        legend = legend or {}
         columns = 2 if len(titles) == 4 and columns == 3 else min(columns, len(titles))
         rows = math.ceil(len(titles) / columns)
         handles = [Line2D([], [], **self.looks[solver].line()) for solver in legend]
-        labels = [self.names[solver] for solver in legend]
+        labels = [self.names[solver] + remark for solver, remark in legend.items()]
         if self.results.failures:
             handles.append(Line2D([], [], **FAILURE_MARK))
             labels.append("some runs failed")
-        legend_columns = max(1, min(5, 118 // (max(map(len, labels), default=0) + 8)))
+        legend_columns = _columns_that_fit(labels)
         legend_height = 0.15 * math.ceil(len(labels) / legend_columns)
         heading = textwrap.wrap(self.heading(), 115)[:3]
         figure = new_figure(rows * panel_height + legend_height + 0.15 * len(heading) + 0.45)
@@ -105,6 +107,14 @@ def label_edges(panels: Sequence[Axes], x_title: str, y_title: str) -> None:
 
 def page_name(name: str, page: int) -> str:
     return f"{name}-{page + 1}" if page else name
+
+
+def _columns_that_fit(labels: list[str]) -> int:
+    lengths = np.array([len(label) + 11 for label in labels])  # with the handle, in characters
+    for columns in range(min(6, len(labels)), 1, -1):
+        if sum(column.max() for column in np.array_split(lengths, columns)) <= 128:
+            return math.ceil(len(labels) / math.ceil(len(labels) / columns))
+    return 1
 
 
 def _shortened(name: str) -> str:

@@ -20,11 +20,11 @@ def change_text(row: Any) -> str:
     if row.measure == "seconds":
         with np.errstate(over="ignore"):
             return "×" + interval_text(
-                *10 ** (np.array([row.change, row.low, row.high]) / 10), ".3g"
+                10 ** (np.array([row.change, row.low, row.high]) / 10), ".3g"
             )
     measure = MEASURES[row.measure]
     form = "+.1f" if measure.is_rate else "+.2f"
-    return interval_text(row.change, row.low, row.high, form).replace(" (", f" {measure.unit} (")
+    return interval_text((row.change, row.low, row.high), form).replace(" (", f" {measure.unit} (")
 
 
 def verdict_text(comparison: Comparison) -> str:
@@ -94,7 +94,7 @@ def comparison_tables(comparison: Comparison) -> Iterator[Table]:
                 row.cell,
                 snr_text(row.old, lowest),
                 snr_text(row.new, lowest),
-                interval_text(row.gain_db, row.low, row.high, "+.1f"),
+                interval_text((row.gain_db, row.low, row.high), "+.1f"),
             ]
             for row in gains.itertuples()
         ]

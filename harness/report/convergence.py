@@ -54,7 +54,7 @@ def draw_convergence(canvas: Canvas) -> Iterator[Drawing]:
                     LineCollection(thin, colors=look.colour, linewidths=0.4, alpha=0.3)
                 )
                 marks = {"markevery": [0, len(steps) - 1], "linestyle": "-", "linewidth": 1.6}
-                axes.plot(steps, np.median(curves, axis=0), **look.line() | marks)
+                axes.plot(steps, np.median(curves, axis=0), **look.line(**marks))
                 if steps[-1] > 30:
                     axes.set_xscale("log")
                     axes.xaxis.set_major_formatter("{x:g}")

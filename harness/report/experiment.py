@@ -66,4 +66,5 @@ def _equation(cell: Cell, w: Array) -> str:
     ]
     if len(support) > len(largest):
         terms.append(f"+ {len(support) - len(largest)} smaller terms")
-    return f"{cell.target_name or 'y'} = {' '.join(terms).removeprefix('+ ') or '0'}"
+    right_side = " ".join(terms).replace(" ", "", 1).removeprefix("+")
+    return f"{cell.target_name or 'y'} = {right_side or '0'}"

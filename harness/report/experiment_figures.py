@@ -39,14 +39,14 @@ def _objectives(canvas: Canvas) -> Iterator[Drawing]:
     shown = {name: group for name, group in groups.items() if name[0] == _JOINT} or dict(
         list(groups.items())[:3]
     )
-    legend = [solver for group in shown.values() for solver in group]
+    legend = {solver: "" for group in shown.values() for solver in group}
     figure, grid = canvas.figure(
         [""] * len(shown), columns=1, panel_height=3, legend=legend, share_y=False
     )
     for axes, ((name, _), group) in zip(grid, shown.items(), strict=True):
         for solver in group:
             values = table.loc[table["solver"] == solver, "objective"].to_numpy()
-            style = canvas.looks[solver].line() | {"linestyle": "", "markersize": 3}
+            style = canvas.looks[solver].line(linestyle="", markersize=3)
             axes.plot(
                 np.arange(1, len(values) + 1), values, zorder=3 - solver / len(solvers), **style
             )
@@ -76,7 +76,7 @@ def _estimates(canvas: Canvas) -> Iterator[Drawing]:
                 atoms[truth != 0], truth[truth != 0], "o", color=INK, fillstyle="none", markersize=8
             )
             axes.vlines(atoms[w != 0], 0, w[w != 0], color=look.colour)
-            axes.plot(atoms[w != 0], w[w != 0], **look.line() | {"linestyle": ""})
+            axes.plot(atoms[w != 0], w[w != 0], **look.line(linestyle=""))
             axes.set_xlim(-1, len(atoms))
             axes.margins(y=0.12)
             axes.grid(visible=False, axis="x")

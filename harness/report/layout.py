@@ -81,7 +81,9 @@ def cell_title(manifest: Manifest, cell: int, axes: Sequence[str]) -> str:
 def setting_title(key: str, value: Any) -> str:
     if key == "snr_db":
         return "noiseless" if value == math.inf else f"{number_text(value)} dB"
-    if key in ("amplitudes", "dictionary"):
+    if key == "shape":
+        return str(value).replace("x", "×")
+    if key in ("amplitudes", "dictionary", "experiment"):
         return f"{value} {key}"
     return f"{_SYMBOLS.get(key, key)} = {value_text(value)}"
 
@@ -95,8 +97,10 @@ def problem_title(manifest: Manifest) -> str:
         if value is not False and all(cell.keys.get(key) == value for cell in manifest.cells)
     }
     if first.use == "published":
-        keys = {}
-    elif first.use != "synthetic":
+        keys = {"experiment": keys["experiment"]} if "experiment" in keys else {}
+    elif first.use == "synthetic":
+        keys.pop("shape", None)
+    else:
         keys = {key: value for key, value in keys.items() if key in first.given}
     parts = [key if value is True else setting_title(key, value) for key, value in keys.items()]
     origins = dict.fromkeys(cell.origin for cell in manifest.cells if cell.origin)

@@ -34,7 +34,7 @@ class Plot:
         return [f"{self.column}_{name}" for name in names[self.kind].split()]
 
 
-_WILSON = "Bars are 95% Wilson intervals."
+_WILSON = "The bands or bars are 95% Wilson intervals."
 _BOXES = "Marks are medians, boxes span the quartiles, and whiskers the 5th to 95th percentile."
 PLOTS = (
     Plot(
@@ -95,13 +95,15 @@ def draw_measures(canvas: Canvas) -> Iterator[Drawing]:
             continue
         is_wide = plot.kind == "box" and layout.x is not None
         for page, panels in enumerate(layout.pages()):
+            values, failed = _values(canvas, plot, panels)
+            # Curves that lie along zero hide each other, so the legend says which they are.
+            never = (values[..., 0] == 0).all(axis=(0, 2)) & (plot.kind == "rate")
             figure, grid = canvas.figure(
                 [panel.title for panel in panels],
                 columns=1 if is_wide else 3,
                 panel_height=_panel_height(canvas, len(panels), is_wide),
-                legend=solvers if layout.x else (),
+                legend={s: ": never" if never[s] else "" for s in solvers if layout.x},
             )
-            values, failed = _values(canvas, plot, panels)
             limits = _limits(plot, values)
             values = np.minimum(values, limits[1])  # A failure's inf is drawn at the edge.
             for axes, panel_values, panel_failed in zip(grid, values, failed, strict=True):
@@ -168,25 +170,16 @@ def _along_x(canvas: Canvas, axes: Axes, plot: Plot, values: Array, failed: Arra
     layout, count = canvas.layout, len(values)
     ticks = np.arange(len(layout.values)) if plot.kind == "box" else layout.positions()
     step = np.diff(ticks).min()
-    slot = step * {"box": 0.84, "rate": min(0.3, 0.04 * count), "band": 0}[plot.kind] / count
+    slot = 0.84 * step / count if plot.kind == "box" else 0
     for solver, (look, series) in enumerate(zip(canvas.looks, values, strict=True)):
-        shifted = ticks + slot * (solver - (count - 1) / 2)
-        layer = 3 - solver / count  # The first solver of the study lies on top.
+        x = ticks + slot * (solver - (count - 1) / 2)
         if plot.kind == "box":
-            _boxes(axes, shifted, series, 0.8 * slot, look, is_vertical=True)
-        elif plot.kind == "band":
-            axes.fill_between(
-                ticks, series[:, 1], series[:, 2], color=look.colour, alpha=0.14, linewidth=0
-            )
-            axes.plot(ticks, series[:, 0], zorder=layer, **look.line())
+            _boxes(axes, x, series, 0.8 * slot, look, is_vertical=True)
         else:
-            # Side by side, or equal rates would hide each other. The line keeps the true positions.
-            axes.vlines(
-                shifted, series[:, 1], series[:, 2], color=look.colour, linewidth=0.6, alpha=0.7
-            )
-            axes.plot(ticks, series[:, 0], zorder=layer, **look.line() | {"marker": ""})
-            axes.plot(shifted, series[:, 0], zorder=layer + 1, **look.line() | {"linestyle": ""})
-        _mark_failures(axes, shifted[failed[solver]], series[failed[solver], 0])
+            axes.fill_between(x, *series[:, 1:].T, color=look.colour, alpha=0.11, linewidth=0)
+            # The study's first solver lies on top.
+            axes.plot(x, series[:, 0], zorder=3 - solver / count, **look.line())
+        _mark_failures(axes, x[failed[solver]], series[failed[solver], 0])
     axes.set_xticks(ticks, layout.tick_labels())
     margin = step * (0.5 if plot.kind == "box" else 0.3)
     axes.set_xlim(ticks[0] - margin, ticks[-1] + margin)
@@ -223,7 +216,7 @@ def _boxes(
         corners, facecolors=to_rgba(look.colour, 0.3), edgecolors=look.colour, linewidths=0.6
     )
     axes.add_collection(boxes, autolim=False)
-    style = look.line() | {"linestyle": "", "markersize": 0.75 * look.line()["markersize"]}
+    style = look.line(linestyle="", markersize=0.75 * look.line()["markersize"])
     axes.plot(*points([places], [median])[:, 0].T, **style)
 
 

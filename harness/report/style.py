@@ -28,13 +28,15 @@ class Look:
     dashes: Any = "-"
     filled: bool = True
 
-    def line(self) -> dict[str, Any]:
+    def line(self, **changes: Any) -> dict[str, Any]:
+        """Return the keywords for `Axes.plot`."""
         return {
             "color": self.colour,
             "marker": self.marker,
             "linestyle": self.dashes,
             "markerfacecolor": self.colour if self.filled else "white",
             "markersize": 6 if self.marker == "*" else 3.8,
+            **changes,
         }
 
 

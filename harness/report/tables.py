@@ -1,6 +1,6 @@
 """A study's findings as tables of text, for the terminal, the page and LaTeX alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,9 +62,7 @@ def threshold_text_table(results: Results, measure: str) -> Table:
         texts.setdefault(names[row["solver"]], {})[place] = text
     places = list(dict.fromkeys(place for by_place in texts.values() for place in by_place))
     which = "the exact support" if measure == "recovered" else "the top-K support"
-    title = (
-        f"SNR in dB at which {which} is recovered in 90% of trials, with a 95% bootstrap interval"
-    )
+    title = f"SNR in dB for {which} in 90% of trials, interpolated, with a 95% bootstrap interval"
     name = f"thresholds_{measure}"
     if len(places) > _MAX_COLUMNS:
         rows = [
@@ -100,9 +98,7 @@ def _summary_columns(
 ) -> dict[str, list[str]]:
     def texts(prefix: str, names: tuple[str, str, str], convert: Any, form: str) -> list[str]:
         values = convert(summary[[f"{prefix}_{name}" for name in names]].to_numpy())
-        return [
-            interval_text(*row, form) if with_spread else number(row[0], form) for row in values
-        ]
+        return [interval_text(row, form) if with_spread else number(row[0], form) for row in values]
 
     rate, level = ("rate", "low", "high"), ("median", "q1", "q3")
     measures = {
@@ -166,7 +162,8 @@ def number(value: float, form: str) -> str:
     )
 
 
-def interval_text(value: float, low: float, high: float, form: str) -> str:
+def interval_text(values: Iterable[float], form: str) -> str:
+    value, low, high = values
     return (
         ""
         if np.isnan(value)

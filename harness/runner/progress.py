@@ -54,13 +54,14 @@ class ProgressBar:
         now = time.monotonic()
         self._done, self._failed = self._done + runs, self._failed + failures
         self._marks.append((now, self._done))
-        # The pace of the later half, which start-up and compiling have not slowed.
-        then, done_then = self._marks[(len(self._marks) - 1) // 2]
-        left = (self._total - self._done) * (now - then) / (self._done - done_then)
-        failed = f", {self._failed:,} failed" if self._failed else ""
-        text = (
-            f"{self._done:,} of {self._total:,} runs{failed}, {timedelta(seconds=round(left))} left"
-        )
+        text = f"{self._done:,} of {self._total:,} runs"
+        if self._failed:
+            text += f", {self._failed:,} failed"
+        if len(self._marks) > 6:
+            # The pace of the later half, which start-up and compiling have not slowed.
+            then, done_then = self._marks[len(self._marks) // 2]
+            left = (self._total - self._done) * (now - then) / (self._done - done_then)
+            text += f", {timedelta(seconds=round(left))} left"
         self._bar.update(self._task, completed=self._done, description=text)
         if not self._is_live and now - self._logged_at > _LOG_SECONDS:
             self._logged_at = now

@@ -37,7 +37,8 @@ def solve_scaled(
 
     to_user = np.where(norms > 0, y_scale / column_scale, 0.0)
     w = estimate.w * to_user
-    w[np.abs(w) < threshold * column_norms(w[:, None])] = 0
+    if threshold:
+        w[np.abs(w) < threshold * column_norms(w[:, None])] = 0
     return replace(
         estimate,
         w=w,
@@ -48,6 +49,11 @@ def solve_scaled(
 
 def column_norms(matrix: Array) -> Array:
     """Return each column's 2-norm, even where its square would overflow or underflow."""
+    parts = (matrix.real, matrix.imag) if np.iscomplexobj(matrix) else (matrix,)
+    with np.errstate(over="ignore"):
+        squares = sum(np.einsum("ij,ij->j", part, part) for part in parts)
+    if 1e-250 < np.min(squares) <= np.max(squares) < 1e250:
+        return np.sqrt(squares)
     magnitude = np.abs(matrix)
     peaks = magnitude.max(axis=0)
     magnitude /= np.where(peaks > 0, peaks, 1.0)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.manifest import Call
-from harness.options import REQUIRED, check_options, option_defaults, parameters
+from harness.options import REQUIRED, check_options, is_built_in, option_defaults, parameters
 
 MAX_DATA_BYTES = 2**31 - 2**20  # one message to a worker
 
@@ -94,8 +94,8 @@ def _names_file(function: Callable[..., Any], key: str, value: Any, folder: Path
     annotation = getattr(parameters(function).get(key), "annotation", None)
     if annotation in (Path, Path | None, "Path", "Path | None"):
         return True
-    is_ours = getattr(function, "__module__", "").startswith("harness.")
-    return not is_ours and value.lower().endswith(_DATA_SUFFIXES) and (folder / value).is_file()
+    looks_like_data = value.lower().endswith(_DATA_SUFFIXES) and (folder / value).is_file()
+    return looks_like_data and not is_built_in(function)
 
 
 def _is_plain(value: Any) -> bool:

@@ -1,5 +1,7 @@
 """The `[problem]` table, expanded into checked cells."""
 
+import copy
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,7 +45,8 @@ def build_grid(
         hint = "set `seeds` above [problem]" if key == "seed" else "give it another name"
         raise ValueError(f"problem: {key!r} is a column of the results; {hint}")
     axes, combinations = expand(table, "problem")
-    cells, shapes, any_complex = [], set(), False
+    cells, any_complex = [], False
+    shapes: set[tuple[int, ...]] = set()
     with plugin.loaded() as generator:
 
         def call_with(given: dict[str, Any]) -> Call:
@@ -92,7 +95,15 @@ def _published_file(data: Path, experiment: str) -> str:
 def _synthetic_cell(
     given: dict[str, Any], call_with: Callable[[dict[str, Any]], Call], table: Mapping[str, Any]
 ) -> Cell:
-    shown = {}
+    shown: dict[str, Any] = {}
+    if "shape" in given:
+        if given.keys() & {"measurements", "atoms"}:
+            raise ValueError("problem: give shape or measurements and atoms, not both")
+        shown["shape"] = given.pop("shape")
+        sizes = re.fullmatch(r"(\d+) ?[xX×] ?(\d+)", str(shown["shape"]))
+        if not sizes:
+            raise ValueError(f'problem: shape cannot be {shown["shape"]!r}; write it as "12x20"')
+        given |= {"measurements": int(sizes[1]), "atoms": int(sizes[2])}
     if "sparsity_ratio" in given:
         if "sparsity" in given:
             raise ValueError("problem: give sparsity or sparsity_ratio, not both")
@@ -114,7 +125,10 @@ def _probed_cell(call: Call, generator: Callable[..., Any], folder: Path) -> tup
     """Make a cell's first trials, to learn what kind they are before any solver runs."""
     given = arguments(call, folder)
     try:
-        first, second, first_again = (make_trial(generator, given, seed) for seed in (0, 1, 0))
+        # Copies, in case the generator fills the same arrays each time.
+        first, second, first_again = (
+            copy.deepcopy(make_trial(generator, given, seed)) for seed in (0, 1, 0)
+        )
     except Exception as error:
         kind = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
         raise ValueError(f"problem ({settings_text(given)}): {kind}{error}") from error

@@ -62,14 +62,17 @@ def bootstrap_thresholds(snrs: Array, series: Sequence[pd.DataFrame]) -> tuple[A
     """Return each series' threshold, and its thresholds in resamples, shape (RESAMPLES, series).
 
     A series has a row per seed and a column per SNR. Seeds are drawn whole, and alike for every
-    series, because a seed's trials share their dictionary, weights and noise direction.
+    series, because a seed's trials share their dictionary, weights and noise direction. Each
+    resample also gets half a success and half a miss on average (Jeffreys' prior); otherwise five
+    successes in five would leave no doubt at all.
     """
     outcomes = pd.concat(series, axis=1).sort_index().to_numpy()
     present, successes = np.isfinite(outcomes).astype(float), np.nan_to_num(outcomes)
     seeds = len(outcomes)
 
-    def thresholds(weights: Array) -> Array:
-        rates = (weights @ successes) / np.maximum(weights @ present, 1)
+    def thresholds(weights: Array, extra_successes: Any = 0, extra_misses: Any = 0) -> Array:
+        trials = weights @ present + extra_successes + extra_misses
+        rates = (weights @ successes + extra_successes) / np.maximum(trials, 1e-9)
         return _first_crossing(snrs, rates.reshape(len(weights), len(series), len(snrs)))
 
     rng = np.random.default_rng(0)
@@ -77,9 +80,8 @@ def bootstrap_thresholds(snrs: Array, series: Sequence[pd.DataFrame]) -> tuple[A
     resampled = []
     for done in range(0, RESAMPLES, at_once):
         draws = rng.integers(seeds, size=(min(at_once, RESAMPLES - done), seeds))
-        resampled.append(
-            thresholds(np.array([np.bincount(d, minlength=seeds) for d in draws], float))
-        )
+        weights = np.array([np.bincount(draw, minlength=seeds) for draw in draws], float)
+        resampled.append(thresholds(weights, *rng.gamma(0.5, size=(2, len(draws), 1))))
     return thresholds(np.ones((1, seeds)))[0], np.concatenate(resampled)
 
 
