@@ -15,7 +15,7 @@ from harness.model import Array
 from harness.solvers.cndo_plus.state import entry, inner, square
 
 BLOCK = 16  # sweeps between two adjustments of a network's controls
-_TURNOVER = 0.075  # share of the firing neurons that should fall silent in a sweep
+_TURNOVER = 0.085  # share of the firing neurons that should fall silent in a sweep
 _COUPLING = 1.0  # log odds that a neuron gains when it fires in all the other networks
 
 # Columns of `Networks.belief`, which is fixed for a round.
@@ -25,18 +25,20 @@ TEMPERATURE, THRESHOLD, SIGN_ODDS, AGE = range(4)
 
 
 class Networks(NamedTuple):
-    """Each array has a row for each network."""
+    """The state of R networks."""
 
     # How many neurons should fire; their mean square; the share of it that is spread rather than
     # level; and whether one sign may be favoured.
     belief: Array
     control: Array
     scale: Array  # (R, M), each neuron's amplitude, relatively
-    clamped: Array  # (R, M), neurons that always fire, with any weight
+    clamped: Array  # (M,), neurons that always fire, with any weight
     weights: Array  # (R, M)
     field: Array  # (R, M), Φᴴ(y − Φ weights)
     average: Array  # (R, M), the weights over the last few blocks
     activity: Array  # (R, M), likewise their signs or phases
+    pull: Array  # (M,), scratch: the other networks' say on each neuron
+    terms: Array  # (6, M), scratch
 
 
 class Randomness(NamedTuple):
@@ -57,21 +59,19 @@ def _run_block(
     nets: Networks,
     net: int,
     half: float,
-    pull: Array,
-    table: Array,
     chance: Randomness,
     rng: np.random.Generator,
 ) -> int:
     """Sweep one network BLOCK times and adjust its controls; return how many weights changed."""
     count, belief, control = len(gram), nets.belief[net], nets.control[net]
-    weights, field, clamped = nets.weights[net], nets.field[net], nets.clamped[net]
+    weights, field, clamped = nets.weights[net], nets.field[net], nets.clamped
+    pull, terms = nets.pull, nets.terms
     noise = control[TEMPERATURE] * belief[POWER]
     level = math.sqrt(belief[POWER] * (1 - belief[SHAPE]))
     spread = belief[POWER] * max(belief[SHAPE], 1e-9)
     # Firing in the direction of the input h has the log odds  quadratic·|h|² + linear·|h| − bar.
-    own, quadratic, linear, bar, gain, centre = (
-        table[0], table[1], table[2], table[3], table[4], table[5]
-    )  # fmt: skip
+    own, quadratic, linear = terms[0], terms[1], terms[2]
+    bar, gain, centre = terms[3], terms[4], terms[5]
     for atom in range(count):
         own[atom] = gram[atom, atom].real
         ridge = 0.0 if clamped[atom] else noise / (spread * nets.scale[net, atom] ** 2)
@@ -136,16 +136,12 @@ def evolve(
     half: float,
     blocks: int,
     coupled: bool,
-    pull: Array,
-    table: Array,
     chance: Randomness,
     rng: np.random.Generator,
 ) -> float:
-    """Run the networks in turn for `blocks` blocks each; return the work done.
-
-    `pull` (M,) and `table` (6, M) are scratch.
-    """
+    """Run the networks in turn for `blocks` blocks each; return the work done."""
     population, count = nets.weights.shape
+    pull = nets.pull
     coupling = _COUPLING / (population - 1) if coupled and population > 1 else 0.0
     work = 0.0
     for _ in range(blocks):
@@ -156,7 +152,7 @@ def evolve(
                 if other != net:
                     for atom in range(count):
                         pull[atom] += coupling * nets.activity[other, atom]
-            changes = _run_block(gram, nets, net, half, pull, table, chance, rng)
+            changes = _run_block(gram, nets, net, half, chance, rng)
             work += (BLOCK + 4) * 16 * count + changes * (0.4 * count + 100)
             for atom in range(count):
                 weight = nets.weights[net, atom]

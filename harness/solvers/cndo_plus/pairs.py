@@ -8,6 +8,7 @@ from harness.model import Array
 from harness.solvers.cndo_plus.state import State
 
 _PARTNERS = 3
+_NEAR = 0.6  # inner product of unit atoms
 _CHUNK = 512  # rows of the Gram matrix held at once
 _MOST_ATOMS = 20_000  # finding partners costs M²N
 
@@ -29,18 +30,19 @@ class Pairs:
         first, second, overlap = map(np.concatenate, zip(*found, strict=True))
         return first, second, overlap
 
-    def best(self, least_drop: float) -> tuple[Array, Array] | None:
+    def strongest(self, least_drop: float) -> tuple[Array, Array] | None:
         """Return the two idle atoms that lower the misfit most, if by enough, and their weights."""
         state, size = self._state, self._state.size[0]
-        count, rows = state.atoms.shape
+        count = len(state.atoms)
         idle = state.place < 0
         if not _PARTNERS < count <= _MOST_ATOMS or size + 2 > len(state.active):
             return None
         # Unless an active atom has a near-parallel partner, there will be none elsewhere either.
-        if state.spare[idle].min() > 0.5 * (1 - size / rows):
+        links = state.atoms[state.active[:size]].conj() @ state.atoms.T
+        if np.abs(links[:, idle]).max() < _NEAR:
             return None
         first, second, overlap = self._partners
-        links = state.atoms[state.active[:size]] @ state.atoms.conj().T
+        links = links.conj()
         overlap = overlap - np.einsum("ij,ij->j", links[:, first], state.coupling[:size, second])
         one, other = state.match[first], state.match[second]
         determinant = state.spare[first] * state.spare[second] - np.abs(overlap) ** 2
@@ -56,3 +58,13 @@ class Pairs:
         if drop[top] <= least_drop:
             return None
         return np.array([first[top], second[top]]), weights[:, top]
+
+    def weakest(self) -> Array | None:
+        """Return the places of the two active atoms that most nearly cancel, if any do."""
+        state, size = self._state, self._state.size[0]
+        parts = state.atoms[state.active[:size]] * state.mean[:size, None]
+        products = (parts.conj() @ parts.T).real
+        energy = products.diagonal()
+        cancelled = -2 * products / (energy + energy[:, None])
+        places = np.array(np.unravel_index(np.argmax(cancelled), cancelled.shape))
+        return places if cancelled.max() > _NEAR else None

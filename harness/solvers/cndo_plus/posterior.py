@@ -11,8 +11,8 @@ from harness.solvers.cndo_plus.population import Proposal
 from harness.solvers.cndo_plus.search import Search
 from harness.solvers.cndo_plus.state import WORK
 
-_BATCH = 32  # sweeps
-_MOST_BATCHES = 25
+_BATCH = 16  # sweeps
+_MOST_BATCHES = 50
 _SAMPLING_SHARE = 0.2  # of the search's budget
 _CREDIBLE = 0.05  # the least probability of a support that is returned as it stands
 _WORTH_KEEPING = 0.2  # the least inclusion probability of an atom in an averaged answer
@@ -56,7 +56,7 @@ def conclude(search: Search, rng: np.random.Generator) -> Answer:
     # With more atoms than rows, a support can fit by chance and trap the sampler.
     stands_out = count <= rows or best.score < search.dense_score - _CLEAR
     w = np.zeros_like(averages.mean)
-    if best.score > -1 and search.dense_score > -_CLEAR and averages.empty > 0.01:
+    if _is_noise(search, averages):
         variance = averages.within + averages.between + np.abs(averages.mean) ** 2
         noise, confident = 1.0, averages.empty > 0.5
     elif len(best.support) and stands_out and averages.exact > _CREDIBLE:
@@ -67,7 +67,8 @@ def conclude(search: Search, rng: np.random.Generator) -> Answer:
     else:
         if count > rows and search.mean_field is not None and best.score > search.dense_score - 10:
             averages = _blend(averages, *search.mean_field)
-        kept = averages.inclusion >= min(_WORTH_KEEPING, 0.5 * averages.inclusion.max())
+        bar = np.clip(averages.inclusion.mean(), _WORTH_KEEPING, 0.5)
+        kept = averages.inclusion >= min(bar, 0.5 * averages.inclusion.max())
         w[kept] = averages.mean[kept]
         variance = averages.within + averages.between + np.abs(averages.mean - w) ** 2
         noise, confident = averages.noise, False
@@ -78,6 +79,13 @@ def conclude(search: Search, rng: np.random.Generator) -> Answer:
         inclusion=averages.inclusion,
         confident=bool(confident),
     )
+
+
+def _is_noise(search: Search, averages: Averages) -> bool:
+    """Whether nothing beats the empty model by more than chance does a few times in a hundred."""
+    if averages.empty < 0.005:
+        return min(search.best.score, search.dense_score) > -1
+    return search.best.score > -2 and search.dense_score > -2.5
 
 
 def _average(search: Search, rng: np.random.Generator) -> Averages:
@@ -93,8 +101,8 @@ def _average(search: Search, rng: np.random.Generator) -> Averages:
         sample(state, prior, _BATCH, tally, rng)
         sweeps = batches * _BATCH
         noise, empty, exact = tally.scalars / sweeps
-        is_clear = exact > 0.9 and len(search.best.support) > 0
-        if is_clear or (batches >= 4 and state.totals[WORK] > limit):
+        is_clear = exact >= (0.95 if batches < 8 else 0.7) and len(search.best.support) > 0
+        if is_clear or (batches >= 8 and state.totals[WORK] > limit):
             break
     shift = tally.shift / sweeps
     between = np.maximum(tally.squared_shift / sweeps - np.abs(shift) ** 2, 0)

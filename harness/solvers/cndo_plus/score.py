@@ -36,6 +36,7 @@ RIDGE, NOISE, LEVEL, LEVEL_VAR = 0, 1, 2, 4
 ROUNDING = 1e-15  # share of ‖y‖² below which a residual is rounding error
 COLLINEAR = 1e-11  # `spare` below which an atom is in the span of the support
 _EXACT_MODEL_COST = 50.0  # nats of evidence that overrule `mismatch`
+_SPARSITY = 4  # the share of atoms that are active has the prior Beta(1, 4)
 _LARGEST_RIDGE = 100.0  # a level's spread is at least σ²/100
 _FAINTEST = 4.0  # a typical weight's square is at least 4σ², or it could not be told from noise
 
@@ -55,8 +56,8 @@ class Prior(NamedTuple):
 
 @inner
 def log_prior_odds(state: State, size: int) -> float:
-    """Return the log odds of one more atom, when all sizes are alike a priori."""
-    return math.log((size + 1) / (len(state.place) - size))
+    """Return the prior log odds of one more atom."""
+    return math.log((size + 1) / (len(state.place) - size + _SPARSITY - 1))
 
 
 @inner
@@ -198,8 +199,8 @@ def _count_shares(state: State, prior: Prior) -> None:
 
 @inner
 def support_cost(state: State, size: int) -> float:
-    count = len(state.place)
-    return math.lgamma(count + 1) - math.lgamma(size + 1) - math.lgamma(count - size + 1)
+    count = len(state.place) + _SPARSITY
+    return math.lgamma(count) - math.lgamma(size + 1) - math.lgamma(count - size)
 
 
 @inner

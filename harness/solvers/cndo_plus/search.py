@@ -12,10 +12,12 @@ from harness.solvers.cndo_plus.pairs import Pairs
 from harness.solvers.cndo_plus.population import Population, Proposal, largest_findable
 from harness.solvers.cndo_plus.score import NOISE, ROUNDING, Prior, rebuild, seat
 from harness.solvers.cndo_plus.spectrum import Spectrum
-from harness.solvers.cndo_plus.state import PADDING, WORK, State
+from harness.solvers.cndo_plus.state import PADDING, WORK, State, prefetch
 
 _BUDGET = 1.0e9  # multiplications, at 100×256 and effort 1
 _STRONG = 15.0  # nats over the dense model, which chance fits do not reach
+_PURSUITS = 3
+_NEAR = 10.0  # nats from the best score within which a rival is worth descending
 _GAIN = 0.05  # nats that count as a better score
 _CLEAR_ATOM = 20.0  # a weight's square over its posterior variance
 _LONGEST_ROUND = 256  # blocks of sweeps, shared among the networks
@@ -41,9 +43,10 @@ class Search:
         self.state, self._slabs = state, slabs
         count, rows = state.atoms.shape
         extent = min(rows, count) * count / (100 * 256)
-        self.budget = effort * _BUDGET * min(max(extent, 0.02), extent**0.7)
+        self.budget = effort * _BUDGET * min(max(extent, 0.02), extent**0.6)
+        self._is_large = extent > 20
         self.mean_field: tuple[Array, Array, Array] | None = None
-        self._path = np.empty_like(state.active)
+        self._path = np.arange(len(state.active))
         self._nothing = self._path[:0]
 
         self._spectrum = Spectrum(state.atoms, state.y, state.half)
@@ -52,18 +55,19 @@ class Search:
 
         self._pairs = Pairs(state)
         self._remainder: float | None = None
-        self.best = self._settle(self._pursue("gaussian", self._nothing, len(self._path)))
-        self._compete(self.best)
-        self._add_pairs()
+        self.best = self._settle(Proposal("gaussian", self._nothing, state.y[:0]))
+        self._begin()
+        self._try_pairs()
         self.history = [self.best.score]
 
     def run(self, networks: int, collaborate: bool, rng: np.random.Generator) -> bool:
         """Search until the answer is clear, and return True, or until the work runs out."""
+        if self._is_large and not self._is_decisive():
+            self._relax()
         if self._is_decisive():
             return True
-        raw = self._slabs["raw level"].scale if "raw level" in self._slabs else None
         whitened = self._spectrum.whitened(self._dense_ratio)
-        population = Population(self.state, whitened, raw, networks, rng)
+        population = Population(self.state, whitened, self._slabs, networks, rng)
         totals = self.state.totals
         began = gained = totals[WORK]
         while totals[WORK] - began < self.budget:
@@ -73,10 +77,10 @@ class Search:
                 settled = best.support[best.clarity > _CLEAR_ATOM]
             blocks = math.ceil(min(20 + 8 * rounds, _LONGEST_ROUND) / networks)
             self._judge(list(population.run(blocks, collaborate, settled)))
-            if rounds == 2 and not self._is_decisive():
+            if rounds == 2 and not self._is_large and not self._is_decisive():
                 self._relax()
             if self.best is not best:
-                self._add_pairs()
+                self._try_pairs()
             self.history.append(self.best.score)
             if self.best.score < best.score - 1:
                 gained = totals[WORK]
@@ -96,7 +100,7 @@ class Search:
     def offer(self, proposal: Proposal) -> None:
         """Let a proposal descend; if it comes near the best, try it under the other slabs too."""
         found = self._settle(proposal)
-        is_near = found.score < min(self.best.score + 10, self.dense_score - _STRONG / 3)
+        is_near = found.score < min(self.best.score + _NEAR, self.dense_score - _STRONG / 3)
         if self._keep(found) or (is_near and set(found.support) != set(self.best.support)):
             self._compete(found)
 
@@ -110,6 +114,17 @@ class Search:
         rebuild(state, prior, size)
         return prior
 
+    def _begin(self) -> None:
+        """Pursue greedily, and again from the atoms that were pruned last if that finds little."""
+        start = self._nothing
+        for _ in range(1 if self._is_large else _PURSUITS):
+            found = self._settle(self._pursue("gaussian", start, len(self._path)))
+            self._keep(found)
+            if self._is_strong():
+                break
+            start = self._path[: len(self._path) // 3].copy()
+        self._compete(self.best if len(self.best.support) else found)
+
     def _is_strong(self) -> bool:
         return self.best.score < self.dense_score - _STRONG
 
@@ -117,13 +132,13 @@ class Search:
         """Whether the evidence is strong, every atom is clear and only noise is left."""
         best = self.best
         is_clear = self._is_strong() and best.clarity.min() > _CLEAR_ATOM
-        return is_clear and best.leftover < 1 and self.remainder < 1
+        return is_clear and max(best.leftover, self.remainder) < 1.5
 
     def _patience(self) -> float:
         """Return the share of the budget to spend without a gain."""
         if not self._is_strong() or self.remainder > 3:
             return math.inf
-        return 0.3 if max(self.best.leftover, self.remainder) > 1 else 0.08
+        return 0.3 if max(self.best.leftover, self.remainder) > 1.5 else 0.08
 
     def _keep(self, found: Equilibrium) -> bool:
         is_better = found.score < self.best.score - _GAIN
@@ -132,9 +147,13 @@ class Search:
         return is_better
 
     def _compete(self, found: Equilibrium) -> None:
-        for slab in self._slabs:
-            if slab != found.slab and len(found.support):
-                self._keep(self._settle(Proposal(slab, found.support, found.weights)))
+        before = self.best
+        rivals = [slab for slab in self._slabs if slab != found.slab and len(found.support)]
+        for slab in rivals:
+            if self._seat(Proposal(slab, found.support, found.weights)) < self.best.score + _NEAR:
+                self._keep(self._descend(slab))
+        if self.best.score < before.score - 3 and set(self.best.support) != set(found.support):
+            self._compete(self.best)
 
     def _judge(self, proposals: list[Proposal]) -> None:
         """Offer the most promising proposal, and one other in turn."""
@@ -146,15 +165,17 @@ class Search:
                 proposal = self._pursue(proposal.slab, proposal.support, reach)
             self.offer(proposal)
 
-    def _add_pairs(self) -> None:
+    def _try_pairs(self) -> None:
         while len(self.best.support):
             best, noise = self.best, self.restore().fitted[NOISE]
-            pair = self._pairs.best(_CLEAR_ATOM * noise / (4 * self.state.half))
-            if pair is None:
-                return
-            atoms, weights = pair
-            adjusted = best.weights - self.state.coupling[: len(best.support), atoms] @ weights
-            self.offer(Proposal(best.slab, np.r_[best.support, atoms], np.r_[adjusted, weights]))
+            weakest = self._pairs.weakest()
+            if pair := self._pairs.strongest(_CLEAR_ATOM * noise / (4 * self.state.half)):
+                atoms, weights = pair
+                kept = best.weights - self.state.coupling[: len(best.support), atoms] @ weights
+                self.offer(Proposal(best.slab, np.r_[best.support, atoms], np.r_[kept, weights]))
+            if weakest is not None:
+                support, weights = (np.delete(row, weakest) for row in (best.support, best.weights))
+                self.offer(Proposal(best.slab, support, weights))
             if self.best is best:
                 return
 
@@ -169,6 +190,7 @@ class Search:
 
     def _pursue(self, slab: str, start: Array, reach: int) -> Proposal:
         state = self.state
+        prefetch(state, start)
         pursue(state, self._slabs[slab], start, reach, self._path)
         size = state.size[0]
         return Proposal(slab, state.active[:size].copy(), state.mean[:size].copy())
@@ -176,18 +198,22 @@ class Search:
     def _seat(self, proposal: Proposal) -> float:
         state, prior = self.state, self._slabs[proposal.slab]
         residual = state.y - proposal.weights @ state.atoms[proposal.support]
+        prefetch(state, proposal.support)
         noise = max(np.vdot(residual, residual).real / len(residual), ROUNDING)
         return seat(state, prior, proposal.support, proposal.weights, noise)
 
     def _settle(self, proposal: Proposal) -> Equilibrium:
-        state, prior = self.state, self._slabs[proposal.slab]
         self._seat(proposal)
+        return self._descend(proposal.slab)
+
+    def _descend(self, slab: str) -> Equilibrium:
+        state, prior = self.state, self._slabs[slab]
         reached = descend(state, prior)
         size, noise = state.size[0], prior.fitted[NOISE]
         variance = noise * state.inverse.diagonal()[:size].real
         return Equilibrium(
             score=reached,
-            slab=proposal.slab,
+            slab=slab,
             support=state.active[:size].copy(),
             weights=state.mean[:size].copy(),
             labels=state.label[:size].copy(),

@@ -9,20 +9,20 @@ _PHASES = 8  # components that stand for a ring of complex amplitudes
 
 
 def priors(norms: Array, y: Array, mismatch: float) -> dict[str, Prior]:
-    """Return each law, on the weights of unit-norm columns and on those of the raw columns."""
+    """Return each law; twice, for unit-norm columns and for raw ones, if those differ much."""
     is_complex = np.iscomplexobj(y)
     signs = np.exp(2j * np.pi * np.arange(_PHASES) / _PHASES) if is_complex else [1, -1]
     # Each component's direction, tier and width, then the law's cost.
     laws = {
-        "gaussian": ([(0, 0, 1.0)], 2.0),
         "level": ([(sign, 0, 1.0) for sign in signs], 2.5),
+        "gaussian": ([(0, 0, 1.0)], 2.0),
         "heavy": ([(0, 0, 25.0**-step) for step in range(3)], 3.0),
     }
     if not is_complex:
         laws["two levels"] = ([(sign, tier, 1.0) for tier in (0, 1) for sign in signs], 6.0)
-    scales = {"": np.ones(len(norms))}
-    if np.ptp(norms) > 1e-6 * norms.max():
-        scales["raw "] = np.maximum(norms / norms.max(), 1e-30)
+    raw = np.maximum(norms / norms.max(), 1e-30)
+    # Columns of much the same length are in the same units. Otherwise either scale may be right.
+    scales = {"": raw} if raw.min() > 0.5 else {"raw ": raw, "": np.ones(len(norms))}
     slabs = {}
     for name, (components, cost) in laws.items():
         direction, tier, width = (np.array(column) for column in zip(*components, strict=True))

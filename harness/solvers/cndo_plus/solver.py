@@ -1,12 +1,17 @@
-"""The driver: puts a problem in standard form, searches it and reports in the user's terms."""
+"""The driver."""
+
+from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
+from annotated_types import Ge, Le
 
 from harness.model import Array, Estimate, Problem
-from harness.options import Count, Fraction, Positive
-from harness.solvers.cndo_plus.posterior import conclude
+from harness.options import Fraction, Positive
+from harness.solvers.cndo_plus.posterior import Answer, conclude
 from harness.solvers.cndo_plus.search import Search
 from harness.solvers.cndo_plus.slabs import priors
+from harness.solvers.cndo_plus.standard import StandardForm
 from harness.solvers.cndo_plus.state import allocate
 from harness.solvers.scaling import column_norms, solve_scaled
 
@@ -15,42 +20,42 @@ def cndo_plus(
     problem: Problem,
     *,
     effort: Positive = 1.0,
-    networks: Count = 4,
+    networks: Annotated[int, Ge(1), Le(256)] = 4,
     collaborate: bool = True,
     mismatch: Fraction = 1e-5,
     rng: np.random.Generator,
 ) -> Estimate:
-    """Return the posterior mean, shape (M,), on the most probable support.
+    """Return the posterior mean, shape (M,), on the most probable support, told neither K nor σ².
 
-    `mismatch` is the share of ‖y‖² that the dictionary is not expected to explain.
+    `networks` recurrent networks propose supports, and a marginal likelihood chooses among them.
+    With `collaborate` they are drawn to each other's atoms and build on the best support so far;
+    without, they run independently. `effort` multiplies the work that a hard problem may take,
+    whatever the number of networks. `mismatch` is the share of ‖y‖² that the dictionary is not
+    expected to explain: atoms below it need overwhelming evidence, and 0 takes the model as exact.
+
+    Where no support is credible, the estimate is an average over supports, and `confident` is
+    False. `objective` is −log p(y, support) in nats, less that of the empty model.
     """
     norms = column_norms(problem.Phi)
 
     def core(Phi: Array, y: Array) -> Estimate:
-        # A standard order and phase make the random search blind to how the problem was posed.
-        correlation = (y.conj() @ Phi).conj()
-        order = np.argsort(-np.abs(correlation).astype(np.float32), kind="stable")
-        order = order[norms[order] > 0]
-        unit = np.sqrt(np.mean(np.abs(y) ** 2)) * (np.sign(correlation[order[0]]) or 1)
-        state = allocate(np.ascontiguousarray(Phi.T[order]), y / unit)
-        search = Search(state, priors(norms[order], y, mismatch), effort)
-        converged = search.run(networks, collaborate, rng)
-        found = conclude(search, rng)
-
-        def spread_out(values: Array) -> Array:
-            full = np.zeros(len(norms), values.dtype)
-            full[order] = values
-            return full
-
-        return Estimate(
-            confident=found.confident,
-            objective=search.best.score,
-            w=spread_out(found.w * unit),
-            std=spread_out(found.std * abs(unit)),
-            inclusion=spread_out(found.inclusion),
-            noise_var=float(found.noise_var * abs(unit) ** 2),
-            history=np.array([*search.history[:-1], search.best.score]),
-            iterations=len(search.history),
+        form = StandardForm(Phi, y, norms)
+        if len(y) == 1:
+            # One number cannot be split into signal and noise: fit it, and claim no precision.
+            answer = Answer(form.y / form.atoms[0], np.ones(1), 1.0, np.ones(1), confident=False)
+            found, history, converged = form.restore(answer), [0.0], True
+        else:
+            slabs = priors(form.norms, form.y, mismatch)
+            search = Search(allocate(form.atoms, form.y), slabs, effort)
+            converged = search.run(networks, collaborate, rng)
+            found = form.restore(conclude(search, rng))
+            # The final sampling counts towards the last round.
+            history = [*search.history[:-1], search.best.score]
+        return replace(
+            found,
+            objective=history[-1],
+            history=np.array(history),
+            iterations=len(history),
             converged=converged,
         )
 

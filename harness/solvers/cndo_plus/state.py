@@ -85,6 +85,16 @@ def allocate(atoms: Array, y: Array) -> State:
     )
 
 
+def prefetch(state: State, support: Array) -> None:
+    """Cache these atoms' rows of G in one matrix product, which reads a large Φ only once."""
+    missing = support[state.cached[support % len(state.cached)] != support]
+    if len(missing):
+        lines, first = np.unique(missing % len(state.cached), return_index=True)
+        state.gram[lines] = state.atoms[missing[first]].conj() @ state.atoms.T
+        state.cached[lines] = missing[first]
+        state.totals[WORK] += 0.3 * len(lines) * state.atoms.size
+
+
 @inner
 def square(value: complex) -> float:
     return value.real * value.real + value.imag * value.imag
@@ -145,7 +155,7 @@ def gram_row(state: State, atom: int) -> int:
                 total += np.conj(own[row]) * column[row]
             state.gram[line, other] = total
         state.cached[line] = atom
-        state.totals[WORK] += state.atoms.size
+        state.totals[WORK] += 2 * state.atoms.size
     return line
 
 
