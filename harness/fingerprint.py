@@ -14,7 +14,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
 
-import harness
+from harness import EXPORTS
 
 _OWN_MODULE = re.compile(r"(harness(?:\.\w+)+)(?::\w+)?")
 
@@ -136,11 +136,11 @@ def _imported_by(node: ast.AST, package: str) -> Iterator[str]:
     match node:
         case ast.Import(names=aliases):
             for alias in aliases:
-                yield harness.EXPORTS["solve"] if alias.name == "harness" else alias.name
+                yield EXPORTS["solve"] if alias.name == "harness" else alias.name
         case ast.ImportFrom(module="harness", names=aliases, level=0):
             for alias in aliases:
                 name = "solve" if alias.name == "*" else alias.name
-                yield harness.EXPORTS.get(name, f"harness.{name}")
+                yield EXPORTS.get(name, f"harness.{name}")
         case ast.ImportFrom(module=module, names=aliases, level=level) if package or not level:
             base = resolve_name("." * level + (module or ""), package)
             yield from (base, *(f"{base}.{alias.name}" for alias in aliases))

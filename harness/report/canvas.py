@@ -68,7 +68,7 @@ class Canvas:
         figure.suptitle("\n".join(map(plot_text, heading)))
         grid = figure.subplots(rows, columns, sharex=share_x, sharey=share_y, squeeze=False).ravel()
         for axes, title in zip(grid, titles, strict=False):
-            axes.set_title("\n".join(map(plot_text, textwrap.wrap(title, 100 // columns)[:3])))
+            axes.set_title("\n".join(map(plot_text, textwrap.wrap(title, 105 // columns)[:3])))
         for spare in range(len(titles), len(grid)):
             grid[spare].remove()
             grid[spare - columns].tick_params(labelbottom=True)
@@ -81,7 +81,8 @@ class Canvas:
     def heading(self) -> str:
         trials = self.results.by_cell["trials"]
         if all(map(self.manifest.is_one_problem, self.manifest.cells)):
-            count = f"up to {counted(trials.max(), 'run')} a solver"
+            count = f"{counted(trials.max(), 'run')} of each randomised solver"
+            count = count if trials.max() > 1 else "one run"
         else:
             least = "" if trials.min() == trials.max() else f"{trials.min():,} to "
             count = f"{least}{counted(trials.max(), 'trial')} a point"

@@ -9,7 +9,7 @@ from harness.report.canvas import Canvas, Drawing, label_edges, page_name
 from harness.report.experiment import is_experiment, typical_estimates
 from harness.report.layout import MAX_PAGES, PANELS_A_PAGE
 from harness.report.style import INK
-from harness.text import plot_text
+from harness.text import counted, plot_text
 
 _JOINT = "final objective L"
 
@@ -65,7 +65,7 @@ def _estimates(canvas: Canvas) -> Iterator[Drawing]:
     for page, start in enumerate(range(0, len(estimates), PANELS_A_PAGE)[:MAX_PAGES]):
         shown = estimates[start : start + PANELS_A_PAGE]
         titles = [
-            f"{canvas.manifest.solvers[s].shown_as}: {np.count_nonzero(w)} non-zeros"
+            f"{canvas.manifest.solvers[s].shown_as}: {counted(np.count_nonzero(w), 'atom')}"
             for s, w in shown
         ]
         figure, grid = canvas.figure(titles, panel_height=1.6, share_y=False)

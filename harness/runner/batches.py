@@ -13,15 +13,20 @@ BATCH_SECONDS = 0.5
 _UNSEEN_SECONDS = 0.02
 _OVERHEAD_SECONDS = 2e-4
 _MAX_RUNS = 2000
+_MAX_SCOUTS = 32
 
 
 class Batches:
     def __init__(self, runs: Array) -> None:
         solver, cell, seed, repeat = runs.T
         # Seed first, so that a half-finished study has whole curves.
-        self._runs = runs[np.lexsort((repeat, solver, cell, seed))]
+        runs = runs[np.lexsort((repeat, solver, cell, seed))]
+        # Each solver's first run goes alone: it shows the solver's cost, and the workers then
+        # compile different solvers instead of each compiling all.
+        firsts = np.unique(runs[:, 0], return_index=True)[1][:_MAX_SCOUTS]
+        self._returned: deque[list[Run]] = deque([tuple(run)] for run in runs[firsts].tolist())
+        self._runs = np.delete(runs, firsts, axis=0)
         self._taken = 0
-        self._returned: deque[list[Run]] = deque()
         self._seconds = np.full(solver.max() + 1, _UNSEEN_SECONDS)
         self._seen = np.ones(solver.max() + 1)
 

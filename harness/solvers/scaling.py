@@ -7,6 +7,10 @@ import numpy as np
 
 from harness.model import Array, Estimate, Problem
 
+_CLEARLY = 10
+_ROUNDING = 1e-12
+_LARGEST_UNSCALED = 1e30  # Solvers form high powers of the data, which would overflow.
+
 
 def solve_scaled(
     problem: Problem,
@@ -31,6 +35,11 @@ def solve_scaled(
             iterations=0,
             converged=True,
         )
+    scales = (peak, float(norms.max()))
+    if not normalize and not 1 / _LARGEST_UNSCALED < min(scales) <= max(scales) < _LARGEST_UNSCALED:
+        raise ValueError(
+            f"with normalize off, Phi and y must be within {_LARGEST_UNSCALED:g} of 1 in scale"
+        )
     column_scale = np.where(norms > 0, norms, 1.0) if normalize else np.ones_like(norms)
     y_scale = peak if normalize else 1.0
     estimate = core(problem.Phi / column_scale, problem.y / y_scale)
@@ -38,13 +47,25 @@ def solve_scaled(
     to_user = np.where(norms > 0, y_scale / column_scale, 0.0)
     w = estimate.w * to_user
     if threshold:
-        w[np.abs(w) < threshold * column_norms(w[:, None])] = 0
+        w[_negligible(np.abs(w), norms, threshold, peak)] = 0
     return replace(
         estimate,
         w=w,
         std=None if estimate.std is None else estimate.std * to_user,
         noise_var=None if estimate.noise_var is None else estimate.noise_var * y_scale * y_scale,
     )
+
+
+def _negligible(sizes: Array, norms: Array, threshold: float, peak: float) -> Array:
+    """Mark each |wⱼ| < threshold·‖w‖₂, unless that says more about units than about the atom.
+
+    An atom's share of the fit, |wⱼ|·‖φⱼ‖, overrules the plain test where it is clearly above or
+    below the threshold. That cannot happen among columns whose norms are within `_CLEARLY`.
+    """
+    shares = sizes * norms
+    whole, whole_share = column_norms(np.column_stack([sizes, shares]))
+    is_small = (sizes < threshold * whole) & (shares < threshold * whole_share * _CLEARLY)
+    return is_small | (shares < max(threshold * whole_share / _CLEARLY, _ROUNDING * peak))
 
 
 def column_norms(matrix: Array) -> Array:

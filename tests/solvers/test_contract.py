@@ -116,3 +116,18 @@ def test_bad_input_is_named(solver):
         solve(y, y, solver, t.w)
     with pytest.raises(ValueError, match="no option 'colour'"):
         solve(Phi, y, solver, t.w, colour=1)
+
+
+def test_the_threshold_is_a_share_of_the_norm_of_w():
+    t = trial(snr_db=10)
+    full = harness.solve(t.problem.Phi, t.problem.y, "em-sbl", threshold=0).w
+    cut = harness.solve(t.problem.Phi, t.problem.y, "em-sbl", threshold=0.02).w
+    np.testing.assert_array_equal(
+        cut, np.where(np.abs(full) < 0.02 * np.linalg.norm(full), 0, full)
+    )
+
+
+def test_data_that_would_overflow_unnormalised_is_refused():
+    t = trial()
+    with pytest.raises(ValueError, match="normalize off"):
+        harness.solve(t.problem.Phi, 1e200 * t.problem.y, "em-sbl", normalize=False)
