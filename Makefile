@@ -20,8 +20,8 @@ $(READY): pyproject.toml
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	@touch $@
 
-$(READY)-peers: $(READY)
-	$(BIN)/pip install --quiet --editable ".[peers]"
+$(READY)-peers $(READY)-bench: $(READY)-%: $(READY)
+	$(BIN)/pip install --quiet --editable ".[$*]"
 	@touch $@
 
 $(addprefix study-,$(STUDIES)): study-%: $(READY)
@@ -42,5 +42,5 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(READY)-peers
+bench: $(READY)-peers $(READY)-bench
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -4,7 +4,10 @@ numba's own cache ignores an edit to a helper in another file, which would store
 a new key.
 """
 
+import atexit
 import os
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -49,8 +52,7 @@ class FingerprintLocator(UserProvidedCacheLocator):
         )
 
     def get_cache_path(self) -> str:
-        root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("sblbench") / "kernels"
-        return str(Path(root, self._fingerprint))
+        return str(_cache_root(os.environ.get("NUMBA_CACHE_DIR")) / self._fingerprint)
 
     def get_source_stamp(self) -> str:
         return self._fingerprint
@@ -61,6 +63,19 @@ class FingerprintLocator(UserProvidedCacheLocator):
     @classmethod
     def from_function(cls, py_func: Any, py_file: str) -> Self:
         return cls(py_func, py_file)
+
+
+@cache
+def _cache_root(chosen: str | None) -> Path:
+    root = Path(chosen or user_cache_path("sblbench") / "kernels")
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=root).close()
+    except OSError:
+        # A read-only home, as on many clusters, costs a compilation in each process and no more.
+        root = Path(tempfile.mkdtemp(prefix="sblbench-"))
+        atexit.register(shutil.rmtree, root, ignore_errors=True)
+    return root
 
 
 @cache

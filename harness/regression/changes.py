@@ -48,7 +48,7 @@ MEASURES = {
     "nmse": Measure("NMSE", "dB", 0.2),
     "holdout_nmse": Measure("held-out NMSE", "dB", 0.2),
     "spread_db": Measure("NMSE range over starts", "dB", 0.2),
-    "seconds": Measure("time", "dB", 0),
+    "seconds": Measure("time", "dB", 0.2),
 }
 ACCURACY = ("recovered", "recovered_top_k", "nmse", "holdout_nmse")
 

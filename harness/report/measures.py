@@ -176,7 +176,8 @@ def _along_x(canvas: Canvas, axes: Axes, plot: Plot, values: Array, failed: Arra
         if plot.kind == "box":
             _boxes(axes, x, series, 0.8 * slot, look, is_vertical=True)
         else:
-            axes.fill_between(x, *series[:, 1:].T, color=look.colour, alpha=0.11, linewidth=0)
+            shade = min(0.16, 0.7 / count)  # Many bands overlap.
+            axes.fill_between(x, *series[:, 1:].T, color=look.colour, alpha=shade, linewidth=0)
             # The study's first solver lies on top.
             axes.plot(x, series[:, 0], zorder=3 - solver / count, **look.line())
         _mark_failures(axes, x[failed[solver]], series[failed[solver], 0])

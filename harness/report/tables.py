@@ -51,14 +51,7 @@ def threshold_text_table(results: Results, measure: str) -> Table:
     texts: dict[str, dict[str, str]] = {}
     for row in results.thresholds[results.thresholds["measure"] == measure].to_dict("records"):
         place = ", ".join(setting_title(axis, row[axis]) for axis in others)
-        point, low, high = (
-            snr_text(row[key], lowest) for key in ("snr_db", "snr_db_low", "snr_db_high")
-        )
-        text = (
-            point
-            if low == high == point and not np.isfinite(row["snr_db"])
-            else f"{point} ({low} to {high})"
-        )
+        text = _threshold_text(row["snr_db"], row["snr_db_low"], row["snr_db_high"], lowest)
         texts.setdefault(names[row["solver"]], {})[place] = text
     places = list(dict.fromkeys(place for by_place in texts.values() for place in by_place))
     which = "the exact support" if measure == "recovered" else "the top-K support"
@@ -74,6 +67,17 @@ def threshold_text_table(results: Results, measure: str) -> Table:
         for solver, by_place in texts.items()
     ]
     return Table(name, title, ["solver", *(place or "SNR" for place in places)], rows)
+
+
+def _threshold_text(snr: float, low: float, high: float, lowest: float) -> str:
+    point = snr_text(snr, lowest)
+    if np.isinf(low) and np.isinf(high):
+        return point if low == high else f"{point} (unbounded)"
+    if np.isinf(high):
+        return f"{point} ({number(low, '.1f')} or more)"
+    if np.isinf(low):
+        return f"{point} ({number(high, '.1f')} or less)"
+    return f"{point} ({number(low, '.1f')} to {number(high, '.1f')})"
 
 
 def summary_table(results: Results, name: str = "summary") -> Table:

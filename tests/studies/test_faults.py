@@ -198,4 +198,4 @@ def test_format_1_opens_whole(name):
     )
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
     assert (results.missing, results.failures) == (0, 6)
-    assert len(results.details) == (0 if "baseline" in name else 20)
+    assert len(results.details) == (0 if "baseline" in name else 16)

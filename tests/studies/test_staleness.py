@@ -159,3 +159,8 @@ def test_a_generator_and_its_data_file_are_part_of_the_key(tmp_path):
     before = keys(path)
     edit(tmp_path / "make.py", "Phi @ w", "Phi @ -w")
     assert not keys(path)["oracle"] & before["oracle"]
+
+
+def test_kernels_run_where_no_cache_can_be_written(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(write(tmp_path / "file", "") / "cache"))
+    assert not run(study(tmp_path, "[solvers.omp]")).failures

@@ -1,0 +1,16 @@
+"""`make bench [ONLY="solvers studies"]`: timings, each beside a reference from the same run."""
+
+import importlib
+import os
+import sys
+
+DEFAULT = ("solvers", "interfaces", "studies")
+ON_REQUEST = ("scale", "checker", "planted")
+
+if __name__ == "__main__":
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    chosen = sys.argv[1:] or DEFAULT
+    if unknown := set(chosen) - {*DEFAULT, *ON_REQUEST}:
+        sys.exit(f"no benchmark {min(unknown)!r}; choose from {', '.join(DEFAULT + ON_REQUEST)}")
+    for name in chosen:
+        importlib.import_module(f"benchmarks.{name}").main()
