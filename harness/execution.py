@@ -16,7 +16,6 @@ SAMPLED_SEEDS, SAMPLED_REPEATS = 20, 100
 HISTORY_POINTS = 60
 MAX_KEPT_ATOMS = 128
 
-_SOLVER_STREAM = 1000
 _REPORTED = {"objective": float, "iterations": np.int64, "converged": bool, "confident": bool}
 
 
@@ -41,14 +40,12 @@ def solve_trial(
     options: Mapping[str, Any],
     told: str | None,
     trial: Trial,
-    seed: int,
-    repeat: int,
+    stream: list[int],
 ) -> Estimate:
-    """Run a solver, handing it only the part of the truth that `told` names."""
+    """Run a solver, seeded by `stream`, with only the part of the truth that `told` names."""
     if told and trial.w is not None:
         support = np.flatnonzero(trial.w).tolist()
         options = {**options, told: support if told == "support" else len(support)}
-    stream = [seed, *trial.problem.Phi.shape, _SOLVER_STREAM, repeat]
     problem = trial.problem
     if not is_built_in(solver):
         _seed_global_generators(stream)
@@ -80,5 +77,5 @@ def measure(estimate: Estimate, trial: Trial, seed: int, repeat: int) -> dict[st
 
 def _seed_global_generators(stream: list[int]) -> None:
     # Users' code may draw from these, and its results must not depend on which runs came before.
-    np.random.seed(stream)
+    np.random.seed([part % 2**32 for part in stream])
     random.seed(hash(tuple(stream)))

@@ -62,7 +62,7 @@ def check_value(name: str, value: Any, annotation: Any) -> Any:
     if get_origin(annotation) is Literal and value not in get_args(annotation):
         raise ValueError(f"{name} cannot be {value!r}; {suggestion(value, get_args(annotation))}")
     try:
-        return _validator(annotation)(_plain(value), strict=True)
+        return _validator(annotation)(plain(value), strict=True)
     except ValidationError as error:
         reason = error.errors()[0]["msg"].replace("Input should", "it should")
         raise ValueError(f"{name} cannot be {value!r:.60}; {reason}") from None
@@ -86,9 +86,10 @@ def _validator(annotation: Any) -> Callable[..., Any]:
     return TypeAdapter(annotation).validate_python
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """Return NumPy's values, tuples and ranges as the numbers and lists that TOML would give."""
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, list | tuple | range):
-        return [_plain(entry) for entry in value]
+        return [plain(entry) for entry in value]
     return value

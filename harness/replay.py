@@ -18,7 +18,7 @@ from harness.plugins import Plugin, find_plugin
 from harness.problems.catalog import GENERATORS
 from harness.results import Results
 from harness.solvers.catalog import SOLVERS
-from harness.study.calls import arguments
+from harness.study.calls import arguments, cell_entropy
 from harness.text import value_text
 
 
@@ -68,10 +68,9 @@ class Replay:
 
     def run(self) -> dict[str, Any]:
         """Return the run's measures. Whatever the solver raises is left to the caller."""
+        stream = [cell_entropy(self.results.manifest.cells[self.cell]), self.seed, self.repeat]
         with self._plugin.loaded() as function, threadpool_limits(1):
-            estimate = solve_trial(
-                function, self._options, self._entry.told, self.trial, self.seed, self.repeat
-            )
+            estimate = solve_trial(function, self._options, self._entry.told, self.trial, stream)
         return {"status": "ok", **measure(estimate, self.trial, self.seed, self.repeat)}
 
     def _locate(self, call: Call, reference: str) -> tuple[Plugin, dict[str, Any]]:

@@ -17,7 +17,7 @@ from harness.store import Store, read_baseline
 from harness.summary.cells import summarise
 from harness.summary.thresholds import threshold_table
 from harness.summary.units import RATES, independent_units
-from harness.text import settings_text, value_text
+from harness.text import counted, settings_text, value_text
 
 _DETAILS = ["history_step", "history", "w"]
 _NULLABLE = {pa.bool_(): pd.BooleanDtype(), pa.int64(): pd.Int64Dtype()}
@@ -34,9 +34,8 @@ class Results:
     missing: int  # runs that the study asks for and that are not done yet
 
     def __repr__(self) -> str:
-        return (
-            f"<Results of {self.manifest.name}: {len(self.places):,} runs, {self.failures} failed>"
-        )
+        runs = counted(len(self.places), "run")
+        return f"<Results of {self.manifest.name}: {runs}, {self.failures} failed>"
 
     @cached_property
     def table(self) -> pd.DataFrame:

@@ -4,7 +4,6 @@ import importlib.metadata
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping
-from functools import cache
 from pathlib import Path
 
 # These check options or find folders, and cannot change a number.
@@ -21,7 +20,6 @@ def library_versions(packages: Iterable[str]) -> dict[str, str]:
     return {name: version_of(name) for name in sorted(names)}
 
 
-@cache
 def version_of(package: str) -> str:
     if package == "python":
         return "{}.{}".format(*sys.version_info)

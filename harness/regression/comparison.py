@@ -42,6 +42,15 @@ class Comparison:
     def regressed(self) -> bool:
         return bool(self.faults) or bool((self.tests["verdict"] == "worse").any())
 
+    @property
+    def names(self) -> tuple[str, str]:
+        """What to call the two sides."""
+        if not self.side_by_side:
+            return "old", "new"
+        ((new, old),) = self.pairing.solvers.items()
+        before, after = self.pairing.old.manifest, self.pairing.new.manifest
+        return before.solvers[old].shown_as, after.solvers[new].shown_as
+
     @cached_property
     def changes(self) -> pd.DataFrame:
         new = self.pairing.new

@@ -31,9 +31,7 @@ def verdict_text(comparison: Comparison) -> str:
     worse = int((comparison.tests["verdict"] == "worse").sum())
     trials = counted(len(comparison.units), "paired trial")
     if comparison.side_by_side:
-        ((new, old),) = comparison.pairing.solvers.items()
-        new_name = comparison.pairing.new.manifest.solvers[new].shown_as
-        old_name = comparison.pairing.old.manifest.solvers[old].shown_as
+        old_name, new_name = comparison.names
         relation = (
             "is worse than {} somewhere"
             if comparison.regressed
@@ -69,6 +67,7 @@ def findings(comparison: Comparison, limit: int) -> list[tuple[str, str, str]]:
 def comparison_tables(comparison: Comparison) -> Iterator[Table]:
     """Yield the changes pooled per solver, and the SNR gained where there is any to measure."""
     manifest = comparison.pairing.new.manifest
+    old_name, new_name = comparison.names
     pooled = comparison.tests[comparison.tests["cell"] == POOLED]
     measures = [m for m in MEASURES if m in set(pooled["measure"])]
     rows = []
@@ -79,7 +78,7 @@ def comparison_tables(comparison: Comparison) -> Iterator[Table]:
         headers = list(map(_header, measures))
         yield Table(
             "changes",
-            "New minus old over all cells, with 95% intervals",
+            f"{new_name} minus {old_name}, over all cells, with 95% intervals",
             ["solver", *headers],
             rows,
         )
@@ -99,7 +98,7 @@ def comparison_tables(comparison: Comparison) -> Iterator[Table]:
             for row in gains.itertuples()
         ]
         title = "SNR in dB for 90% exact recovery, and the dB gained, with a 95% bootstrap interval"
-        yield Table("gains", title, ["solver", "problem", "old", "new", "gained"], rows, 2)
+        yield Table("gains", title, ["solver", "problem", old_name, new_name, "gained"], rows, 2)
 
 
 def claim_tables(results: Results, table: pd.DataFrame) -> Iterator[Table]:

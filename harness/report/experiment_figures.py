@@ -65,7 +65,7 @@ def _estimates(canvas: Canvas) -> Iterator[Drawing]:
     for page, start in enumerate(range(0, len(estimates), PANELS_A_PAGE)[:MAX_PAGES]):
         shown = estimates[start : start + PANELS_A_PAGE]
         titles = [
-            f"{canvas.manifest.solvers[s].shown_as}: {counted(np.count_nonzero(w), 'atom')}"
+            f"{canvas.manifest.solvers[s].shown_as}: {counted(sum(w != 0), 'atom')}"
             for s, w in shown
         ]
         figure, grid = canvas.figure(titles, panel_height=1.6, share_y=False)

@@ -30,7 +30,7 @@ def write_report(results: Results) -> list[Table]:
     if not results.thresholds.empty:
         folder.csv("thresholds.csv", results.thresholds)
         further.append(threshold_text_table(results, "recovered_top_k"))
-    if is_experiment(results):
+    if is_experiment(results) and len(results.table):
         folder.csv("experiment.csv", experiment_table(results))
     if manifest.comparisons and len(results.table):
         # These bring in scipy.stats, which is slow to import.
@@ -65,7 +65,8 @@ def write_report(results: Results) -> list[Table]:
 def answer(results: Results) -> str:
     """Say which of the solvers that were told nothing did best, on the trials that all have run."""
     solvers = results.manifest.solvers
-    units = results.units[[not solvers[solver].told for solver in results.units["solver"]]]
+    units = results.units
+    units = units[units["solver"].isin([n for n, solver in enumerate(solvers) if not solver.told])]
     if not all(map(results.manifest.is_one_problem, results.manifest.cells)):
         units = units[
             units.groupby(["cell", "seed"])["solver"].transform("size") == units["solver"].nunique()

@@ -34,6 +34,7 @@ class Step:
 class Plan:
     cells: list[Step]
     solvers: list[Step]
+    entropy: list[int]  # by cell, for the solvers' random streams
 
 
 @dataclass(frozen=True)

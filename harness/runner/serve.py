@@ -54,9 +54,10 @@ class _Server:
             step = self._plan.solvers[solver]
             self._prepare(step)
             options = step.arguments(self._data_folder)
+            stream = [self._plan.entropy[cell], seed, repeat]
             with step.plugin.loaded() as function:
                 start = self._clock()
-                estimate = solve_trial(function, options, step.told, trial, seed, repeat)
+                estimate = solve_trial(function, options, step.told, trial, stream)
                 seconds = self._clock() - start
             return {"status": "ok", "seconds": seconds, **measure(estimate, trial, seed, repeat)}
         except InvalidEstimate as error:

@@ -18,6 +18,7 @@ from harness.plugins import Plugin
 from harness.runner.plan import Limits, Plan, Run, Step
 from harness.runner.sandbox import Closed, Sandbox
 from harness.study.build import Study
+from harness.study.calls import cell_entropy
 from harness.versions import require_same_versions, version_of
 
 _SUPERVISOR = "sblbench's worker code"
@@ -33,6 +34,7 @@ class StudyHost(WorkerPlugin):
         plan = Plan(
             [self._step(study, study.generator, cell, None) for cell in manifest.cells],
             [self._step(study, plugin, solver, solver.told) for plugin, solver in solvers],
+            list(map(cell_entropy, manifest.cells)),
         )
         self._plan = pickle.dumps(plan)
         self._sources = _harness_sources([study.scoring, study.generator, *study.solvers])

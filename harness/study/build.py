@@ -10,7 +10,7 @@ from harness.fingerprint import collect, digest
 from harness.manifest import Manifest, Solver
 from harness.options import Count, check_value, suggestion
 from harness.plugins import Plugin, require_no_import_in_progress
-from harness.study.calls import CallBuilder, identity
+from harness.study.calls import CallBuilder, cell_entropy, identity
 from harness.study.cells import Grid, build_grid
 from harness.study.entries import build_solvers
 from harness.study.file import BUILT_IN_FOLDER, StudyFile, parse_study, study_name
@@ -136,7 +136,9 @@ def _solver_tables(
 
 def _keys(grid: Grid, shared: str, solvers: list[tuple[Solver, Plugin]]) -> list[list[str]]:
     """Digest all that runs depend on, which a label, a path or the grid's order is not."""
-    cells = [digest(shared, grid.plugin.module, grid.plugin.name, identity(c)) for c in grid.cells]
+    cells = [
+        digest(shared, grid.plugin.module, grid.plugin.name, cell_entropy(c)) for c in grid.cells
+    ]
     keys = []
     for solver, plugin in solvers:
         own = (plugin.module, plugin.name, solver.code, solver.libraries, solver.told)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from harness.fingerprint import digest
 from harness.manifest import Call
 from harness.options import REQUIRED, check_options, is_built_in, option_defaults, parameters
 
@@ -80,6 +81,14 @@ def arguments(call: Call, folder: Path) -> dict[str, Any]:
 def identity(call: Call) -> list[tuple[str, Any]]:
     """Return the settings as they bear on results: in no order, and files by their contents."""
     return _sorted(call.settings | call.files)
+
+
+def cell_entropy(cell: Call) -> int:
+    """Return what seeds the solvers in a cell, with the seed and the repeat.
+
+    It differs between cells, or one unlucky start would spoil a seed at every SNR at once.
+    """
+    return int(digest(identity(cell)), 16)
 
 
 def _sorted(table: Mapping[str, Any]) -> list[tuple[str, Any]]:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from harness.manifest import Claim
-from harness.options import suggestion
+from harness.options import plain, suggestion
 
 MAX_COMBINATIONS = 10_000
 
@@ -85,6 +85,7 @@ def parse_study(text: str) -> StudyFile:
 
 def expand(table: Mapping[str, Any], owner: str) -> tuple[list[str], list[dict[str, Any]]]:
     """Return a table's axes, which are its lists of several values, and every combination."""
+    table = {key: plain(value) for key, value in table.items()}
     choices = {key: value if isinstance(value, list) else [value] for key, value in table.items()}
     axes = [key for key, values in choices.items() if len(values) > 1]
     size = math.prod(map(len, choices.values()))

@@ -62,6 +62,19 @@ def test_a_change_too_small_to_matter_passes(base, tmp_path):
     ).regressed
 
 
+def test_an_occasional_miss_is_seen_across_cells(tmp_path):
+    problem = PROBLEM.replace("[10, 30]", "[20, 25, 30, 35]")
+    before = run_variant(tmp_path / "before", seeds=50, problem=problem)
+    after = run_variant(
+        tmp_path / "after",
+        "return w",
+        "return w * (rng.random() > 0.15)",
+        seeds=50,
+        problem=problem,
+    )
+    assert verdicts(harness.compare(before, after))["greedy", "recovered"] == "worse"
+
+
 def test_one_new_failure_is_a_regression(base, tmp_path):
     failing = run_variant(tmp_path, "    return w", "    assert rng.random() > 0.02\n    return w")
     [fault] = harness.compare(base, failing).faults

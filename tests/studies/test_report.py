@@ -1,10 +1,13 @@
 import re
+import shutil
 from html.parser import HTMLParser
 
 import pandas as pd
 import pytest
 from studykit import RIDGE, run, study, write
 
+import harness
+from harness.report.study import write_report
 from harness.report.style import looks_for
 from harness.solvers.catalog import SOLVERS
 
@@ -99,6 +102,14 @@ def test_users_text_stays_text(results):
         )
         == 1
     )
+
+
+def test_a_study_with_no_finished_run_still_gets_a_page(results, tmp_path):
+    shutil.copytree(
+        results.path / "store", tmp_path / "store", ignore=shutil.ignore_patterns("*.parquet")
+    )
+    write_report(harness.load_results(tmp_path))
+    assert "72 runs still to do" in Page(tmp_path / "report.html").text
 
 
 def test_a_solver_keeps_its_look_and_no_two_share_a_marker():

@@ -9,6 +9,7 @@ from studykit import PROBLEM, RIDGE, assert_same_runs, run, sblbench, study, wri
 
 import harness
 from harness.problems.synthetic import synthetic
+from harness.replay import Replay
 
 RANDOM = """
 import numpy as np
@@ -70,6 +71,14 @@ def test_repeats_are_collapsed_per_trial_and_only_random_solvers_repeat(tmp_path
     np.testing.assert_allclose(
         results.summary["nmse_q3"], per_trial.groupby(["solver", "snr_db"]).quantile(0.75)
     )
+
+
+def test_a_random_run_replays_exactly(tmp_path):
+    write(tmp_path / "mine.py", RANDOM)
+    results = run(study(tmp_path, RANDOM_SOLVERS), repeats=2, problem={"snr_db": np.arange(2)})
+    for solver, repeat in ((0, 0), (1, 1)):
+        replay = Replay(results, solver, cell=1, seed=2, repeat=repeat)
+        assert replay.run()["nmse"] == replay.stored()["nmse"]
 
 
 def test_only_what_is_new_runs(tmp_path, capsys):
