@@ -1,4 +1,4 @@
-"""A deterministic analogue network: vector approximate message passing (Rangan et al., 2019).
+"""A deterministic analogue network: vector approximate message passing.
 
 It alternates a linear step with a spike-and-slab denoiser, and learns the slab and the noise as it
 goes. It is at its best on large, incoherent dictionaries, where sampling is at its slowest.
@@ -20,55 +20,69 @@ def relax(spectrum: Spectrum, size: float) -> tuple[Array, Array, Array] | None:
 
     `size` is a first guess at the number of active atoms.
     """
-    atoms, values, y, half = spectrum.atoms, spectrum.values, spectrum.y, spectrum.half
-    count, rows = len(atoms), spectrum.rows
-    power = np.median(np.abs(y) ** 2 / values) / 0.5 * count / size + 1e-30
-    shares = np.array([count - size, size / 3, size / 3, size / 3])[:, None] / count
-    centres = np.zeros((4, 1), y.dtype)
-    spreads = np.array([0, 0.2, 1, 2])[:, None] * power
-    if half < 1:
-        centres[1:3, 0] = np.array([0.7, -0.7]) * math.sqrt(power)
-        spreads[1:3] = 0.3 * power
-    belief, variance = np.zeros(count, y.dtype), power * size / count
-    noise = 0.01 * variance * np.median(values)
-    mean, chance = belief, np.zeros(count)
+    atoms, values, y = spectrum.atoms, spectrum.values, spectrum.y
+    count, typical = len(atoms), float(np.median(values))
+    # The median of a squared Gaussian is about half of its mean.
+    variance = first_variance = 2 * float(np.median(np.abs(y) ** 2 / values)) + 1e-30
+    prior = _Mixture(size / count, variance * count / size, spectrum.half)
+    belief = mean = np.zeros(count, y.dtype)
+    noise = 0.01 * variance * typical
     for step in range(_STEPS):
+        # Taking w ~ N(belief, variance), y says that each weight is `seen`, give or take `blur`.
         misfit = y - belief @ atoms
         for _ in range(2):
             share = noise / (noise + variance * values)
             energy = np.sum(np.abs(share * misfit) ** 2) + spectrum.outside
-            noise = max(
-                energy / (share.sum() + rows - len(y)), 1e-4 * variance * np.median(values), 1e-14
-            )
+            freedom = share.sum() + spectrum.rows - len(y)
+            noise = max(energy / freedom, 1e-4 * variance * typical, 1e-14)
         weight = 1 / (noise + variance * values)
         precision = values @ weight / count
         seen = belief + (atoms @ (weight * misfit).conj()).conj() / precision
         blur = max(1 / precision - variance, 1e-6 / precision)
 
-        total = spreads + blur
-        odds = np.log(shares) - half * (np.log(total) + np.abs(seen - centres) ** 2 / total)
-        odds = np.exp(odds - odds.max(axis=0))
-        odds /= odds.sum(axis=0)
-        means, variances = centres + spreads / total * (seen - centres), spreads * blur / total
-        previous, mean, chance = mean, np.sum(odds * means, axis=0), 1 - odds[0]
-        doubts = np.sum(odds * (variances + np.abs(means - mean) ** 2), axis=0)
-        doubt = doubts.mean()
-
-        members = odds.sum(axis=1, keepdims=True) + 1e-9
-        shares = members / count
-        if half < 1:
-            centres = np.sum(odds * means, axis=1, keepdims=True) / members
-        spreads = np.sum(odds * (variances + np.abs(means - centres) ** 2), axis=1, keepdims=True)
-        spreads /= members
-
-        slope = min(max(doubt / blur, 1e-9), 0.95)
+        previous = mean
+        inclusion, mean, doubt = prior.denoise(seen, blur)
+        # Pass back only what the prior added, or the linear step would hear its own echo.
+        slope = min(max(doubt.mean() / blur, 1e-9), 0.95)
         damping = _DAMPING if step else 1.0
         belief = belief + damping * ((mean - slope * seen) / (1 - slope) - belief)
         variance += damping * (blur * slope / (1 - slope) - variance)
-        moved = np.sum(np.abs(mean - previous) ** 2)
-        if not variance < 1e3 * power:
+        if not variance < 1e4 * first_variance:
             return None
-        if moved < 1e-5 * count * doubt or variance < 1e-12 * power:
+        is_still = np.sum(np.abs(mean - previous) ** 2) < 1e-5 * doubt.sum()
+        if is_still or variance < 1e-11 * first_variance:
             break
     # A mean that fits y worse than zero does is an oscillation, not an estimate.
-    return (chance, mean, doubts) if np.linalg.norm(y - mean @ atoms) < np.linalg.norm(y) else None
+    fits = np.linalg.norm(y - mean @ atoms) < np.linalg.norm(y)
+    return (inclusion, mean, doubt) if fits else None
+
+
+class _Mixture:
+    """A spike at zero and three Gaussians, whose centres are learnt too if the values are real."""
+
+    def __init__(self, rate: float, power: float, half: float) -> None:
+        self._half = half
+        self._shares = np.array([[1 - rate], [rate / 3], [rate / 3], [rate / 3]])
+        centres = [0, 0.7, -0.7, 0] if half < 1 else [0, 0, 0, 0]
+        spreads = [0, 0.3, 0.3, 2] if half < 1 else [0, 0.2, 1, 2]
+        self._centres = np.array(centres)[:, None] * math.sqrt(power)
+        self._spreads = np.array(spreads)[:, None] * power
+
+    def denoise(self, seen: Array, blur: float) -> tuple[Array, Array, Array]:
+        """Return each weight's inclusion, mean and variance, and take one EM step."""
+        total, offset = self._spreads + blur, seen - self._centres
+        odds = np.log(self._shares) - self._half * (np.log(total) + np.abs(offset) ** 2 / total)
+        odds = np.exp(odds - odds.max(axis=0))
+        odds /= odds.sum(axis=0)
+        trust = self._spreads / total
+        means, variances = self._centres + trust * offset, trust * blur
+        mean = np.sum(odds * means, axis=0)
+        doubt = np.sum(odds * (variances + np.abs(means - mean) ** 2), axis=0)
+
+        members = odds.sum(axis=1, keepdims=True) + 1e-9
+        self._shares = members / len(seen)
+        if self._half < 1:
+            self._centres = np.sum(odds * means, axis=1, keepdims=True) / members
+        scatter = variances + np.abs(means - self._centres) ** 2
+        self._spreads = np.sum(odds * scatter, axis=1, keepdims=True) / members
+        return 1 - odds[0], mean, doubt

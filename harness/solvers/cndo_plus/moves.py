@@ -7,11 +7,11 @@ import numpy as np
 
 from harness.model import Array
 from harness.solvers.cndo_plus.score import (
-    COLLINEAR,
     NOISE,
     Prior,
     join,
     learn,
+    leave,
     likeliest,
     log_prior_odds,
     noise_cost,
@@ -22,6 +22,7 @@ from harness.solvers.cndo_plus.score import (
     without,
 )
 from harness.solvers.cndo_plus.state import (
+    COLLINEAR,
     ENERGY,
     WORK,
     State,
@@ -73,7 +74,7 @@ def _improve(state: State, prior: Prior) -> bool:
     size, count = state.size[0], len(state.place)
     best, leaving, joining, label = _TOLERANCE, -1, -1, 0
     if size < len(state.active):
-        odds, energy = log_prior_odds(state, size), padded_energy(state)
+        odds, energy = log_prior_odds(state, prior, size), padded_energy(state)
         for atom in range(count):
             spare, match = state.spare[atom], state.match[atom]
             if state.place[atom] < 0 and _may_gain(state, spare, match, energy, best - odds):
@@ -83,7 +84,7 @@ def _improve(state: State, prior: Prior) -> bool:
     for i in range(size):
         spare, match, energy = without(state, i)
         held = weigh(state, prior, state.active[i], spare, match, energy)
-        gain, other = -held - log_prior_odds(state, size - 1), likeliest(prior.odds)
+        gain, other = -held - log_prior_odds(state, prior, size - 1), likeliest(prior.odds)
         if gain > best:
             best, leaving, joining = gain, i, -1
         gain = math.log(prior.odds[other] / prior.odds[state.label[i]])
@@ -101,7 +102,7 @@ def _improve(state: State, prior: Prior) -> bool:
                     if gain > best:
                         best, leaving, joining, label = gain, i, atom, likeliest(prior.odds)
     if leaving >= 0:
-        remove(state, leaving)
+        leave(state, prior, leaving)
     if joining >= 0:
         join(state, prior, joining, label)
     return leaving >= 0 or joining >= 0
@@ -189,8 +190,8 @@ def _sweep(state: State, prior: Prior, rng: np.random.Generator) -> None:
     for atom in range(len(state.place)):
         if size != state.size[0]:
             size = state.size[0]
-            odds_in = log_prior_odds(state, size) if size < len(state.active) else -np.inf
-            odds_out = log_prior_odds(state, max(size - 1, 0))
+            odds_in = log_prior_odds(state, prior, size) if size < len(state.active) else -np.inf
+            odds_out = log_prior_odds(state, prior, max(size - 1, 0))
         i, luck = state.place[atom], rng.standard_exponential()
         if i < 0:
             spare, match, energy = state.spare[atom], state.match[atom], padded_energy(state)
@@ -207,7 +208,7 @@ def _sweep(state: State, prior: Prior, rng: np.random.Generator) -> None:
         if i >= 0 and label == state.label[i]:
             continue
         if i >= 0:
-            remove(state, i)
+            leave(state, prior, i)
         if label >= 0:
             join(state, prior, atom, label)
 
@@ -230,7 +231,7 @@ def _exchange(state: State, prior: Prior, i: int, rng: np.random.Generator) -> N
             if rng.standard_exponential() > total - gain:
                 chosen, label = atom, _draw(prior.odds, rng)
     if chosen >= 0:
-        remove(state, i)
+        leave(state, prior, i)
         join(state, prior, chosen, label)
 
 

@@ -20,6 +20,11 @@ _BELIEFS = (
     (0.7, 1.0), (1.05, 1.0), (0.9, 0.1), (1.0, 0.3),
     (0.45, 0.0), (0.78, 0.0), (0.9, 0.0), (1.05, 0.0),
 )  # fmt: skip
+_UNDERSTATEMENT = 0.85  # networks move more freely with amplitudes a little too small
+
+
+# A belief's index, its slab, whether atoms are clamped, and the sign favoured.
+_Role = tuple[int, str, bool, float]
 
 
 class Proposal(NamedTuple):
@@ -49,15 +54,15 @@ class Population:
         self._correlation = self._atoms.conj() @ self._y.astype(single)
         count = len(self._gram)
 
-        # Weights of one sign make y lean towards the sum of the atoms, and more can be found.
+        # Weights of one sign make y lean towards the sum of the atoms.
         total = self._atoms.sum(axis=0)
         lean = np.vdot(total, self._y).real * math.sqrt(2 * state.half * len(total))
         is_signed = abs(lean) > 2.5 * np.linalg.norm(total) * np.linalg.norm(self._y)
         self._sign = np.sign(lean) if is_signed else 0.0
-        self._largest = largest_findable(len(state.y), len(atoms)) * (1.25 if is_signed else 1)
+        self._largest = largest_findable(len(state.y), len(atoms))
 
-        # What each belief's controls have settled to, kept from one turn to the next.
-        self._controls: dict[tuple[int, str, bool], Array] = {}
+        # What each role's controls have settled to, kept from one turn to the next.
+        self._controls: dict[_Role, Array] = {}
         self._turn = 0
         self._nets = Networks(
             belief=np.zeros((networks, 4)),
@@ -112,8 +117,8 @@ class Population:
         energy = np.vdot(residual, residual).real / freedom
         return max(energy, 1e-9 * np.vdot(self._y, self._y).real, 1e-9)
 
-    def _brief(self, net: int, settled: int, energy: float) -> tuple[int, str, bool]:
-        """Give a network its next belief; return its index, its slab and whether it is clamped."""
+    def _brief(self, net: int, settled: int, energy: float) -> _Role:
+        """Give a network its next belief."""
         nets, count = self._nets, len(self._gram)
         lap, index = divmod(self._turn, len(_BELIEFS))
         self._turn += 1
@@ -124,20 +129,23 @@ class Population:
         if self._state.half == 1:
             shape = max(shape, 0.02)  # or phases could not drift
         nets.scale[net] = np.maximum(self._slabs[slab].scale[:count], 1e-6)
-        size = max(load * (self._largest - 0.5 * settled), 1.0)
+        # More weights can be found if they have one sign. The lean may be chance, so not every lap.
+        sign = self._sign if lap % 3 < 2 else 0.0
+        size = max(load * (self._largest * (1.25 if sign else 1) - 0.5 * settled), 1.0)
         own = np.mean(self._gram.diagonal().real * nets.scale[net] ** 2)
-        nets.belief[net] = size, energy / (size * own), shape, self._sign
+        power = _UNDERSTATEMENT * energy / (size * own)
+        nets.belief[net] = size, power, shape, sign
 
-        key = (index, slab, settled > 0)
+        key = (index, slab, settled > 0, sign)
         temperature = (0.053 - 0.04 * math.sqrt(shape)) * own
         threshold = math.log(max(count / size - 1, 1) * (2 - shape))
-        nets.control[net] = self._controls.get(key, (temperature, threshold, self._sign, 0))
+        nets.control[net] = self._controls.get(key, (temperature, threshold, sign, 0))
         return key
 
 
 def largest_findable(rows: int, count: int) -> float:
-    """Return roughly the largest support that search can find: k·log(eM/k) = 1.14 N."""
+    """Return roughly the largest support that search can find: k·log(eM/k) = 1.22 N."""
     size = 1.0
     for _ in range(20):
-        size = min(1.14 * rows / math.log(math.e * count / size), 0.6 * count)
+        size = min(1.22 * rows / math.log(math.e * count / size), 0.6 * count)
     return size

@@ -51,34 +51,48 @@ def conclude(search: Search, rng: np.random.Generator) -> Answer:
             break
         averages = _average(search, rng)
 
-    best = search.best
     count, rows = search.state.atoms.shape
     # With more atoms than rows, a support can fit by chance and trap the sampler.
-    stands_out = count <= rows or best.score < search.dense_score - _CLEAR
-    w = np.zeros_like(averages.mean)
+    stands_out = count <= rows or search.best.score < search.dense_score - _CLEAR
     if _is_noise(search, averages):
-        variance = averages.within + averages.between + np.abs(averages.mean) ** 2
-        noise, confident = 1.0, averages.empty > 0.5
-    elif len(best.support) and stands_out and averages.exact > _CREDIBLE:
-        variance = averages.within + averages.between + np.abs(averages.mean) ** 2
-        w[best.support], own, noise = fit_amplitudes(search.state, search.restore())
-        variance[best.support] = own + averages.between[best.support]
-        confident = averages.exact > 0.5 and search.remainder < _CLEAR
+        w = np.zeros_like(averages.mean)
+        answer = Answer(w, _spread(averages, w), 1.0, averages.inclusion, averages.empty > 0.5)
+    elif len(search.best.support) and stands_out and averages.exact > _CREDIBLE:
+        answer = _best_support(search, averages)
     else:
-        if count > rows and search.mean_field is not None and best.score > search.dense_score - 10:
+        answer = _model_average(search, averages)
+    if not np.isfinite(answer.std).all():
+        raise RuntimeError("cndo-plus broke down on atoms that are too nearly dependent")
+    return answer
+
+
+def _best_support(search: Search, averages: Averages) -> Answer:
+    support, w = search.best.support, np.zeros_like(averages.mean)
+    std = _spread(averages, w)
+    w[support], variance, noise = fit_amplitudes(search.state, search.restore())
+    std[support] = np.sqrt(variance + averages.between[support])
+    dropped = np.where(w == 0, averages.mean, 0)
+    if averages.exact < 0.9 and _row_power(dropped, search.state.atoms) < 0.25 * averages.noise:
+        # Doubtful atoms are shrunk by their doubt, unless a rival would take up their part.
+        w[support] += averages.mean[support] - search.best.weights
+    confident = averages.exact > 0.5 and search.remainder < _CLEAR
+    return Answer(w, std, noise, averages.inclusion, confident)
+
+
+def _model_average(search: Search, averages: Averages) -> Answer:
+    count, rows = search.state.atoms.shape
+    if count > rows and search.mean_field is not None:
+        gap = np.sum(np.abs(search.mean_field[1] - averages.mean) ** 2)
+        agrees = gap < 0.5 * np.sum(averages.within + averages.between)
+        if agrees or search.best.score > search.dense_score - 10:
             averages = _blend(averages, *search.mean_field)
-        bar = np.clip(averages.inclusion.mean(), _WORTH_KEEPING, 0.5)
-        kept = averages.inclusion >= min(bar, 0.5 * averages.inclusion.max())
-        w[kept] = averages.mean[kept]
-        variance = averages.within + averages.between + np.abs(averages.mean - w) ** 2
-        noise, confident = averages.noise, False
-    return Answer(
-        w,
-        std=np.sqrt(variance),
-        noise_var=noise,
-        inclusion=averages.inclusion,
-        confident=bool(confident),
-    )
+    w = _truncate(averages, search.state.atoms)
+    return Answer(w, _spread(averages, w), averages.noise, averages.inclusion, confident=False)
+
+
+def _spread(averages: Averages, w: Array) -> Array:
+    """Return the posterior's root mean square distance from `w`."""
+    return np.sqrt(averages.within + averages.between + np.abs(averages.mean - w) ** 2)
 
 
 def _is_noise(search: Search, averages: Averages) -> bool:
@@ -90,7 +104,7 @@ def _is_noise(search: Search, averages: Averages) -> bool:
 
 def _average(search: Search, rng: np.random.Generator) -> Averages:
     """Run a Gibbs sampler from the best equilibrium, for longer the more it wanders."""
-    state, prior = search.state, search.restore()
+    state, prior = search.state, search.restore()._replace(caution=0.0)
     count = len(state.place)
     reference = np.zeros(count, state.y.dtype)
     reference[search.best.support] = search.best.weights
@@ -109,6 +123,21 @@ def _average(search: Search, rng: np.random.Generator) -> Averages:
     inclusion, within = tally.visits / sweeps, np.maximum(tally.variance / sweeps, 0)
     mean = np.where(inclusion > 0, reference + shift, 0)
     return Averages(inclusion, mean, between, within, noise, empty, exact)
+
+
+def _truncate(averages: Averages, atoms: Array) -> Array:
+    """Drop the improbable atoms from the mean, so long as that moves the fit less than noise."""
+    inclusion = averages.inclusion
+    bar = min(np.clip(inclusion.mean(), _WORTH_KEEPING, 0.5), 0.5 * inclusion.max())
+    for share in (1, 0.5, 0.25, 0.1):
+        dropped = np.where(inclusion < share * bar, averages.mean, 0)
+        if _row_power(dropped, atoms) < averages.noise:
+            return averages.mean - dropped
+    return averages.mean
+
+
+def _row_power(w: Array, atoms: Array) -> float:
+    return np.mean(np.abs(w @ atoms) ** 2)
 
 
 def _blend(sampled: Averages, inclusion: Array, mean: Array, variance: Array) -> Averages:

@@ -27,6 +27,7 @@ from harness.solvers.cndo_plus.state import (
     entry,
     inner,
     measure_residual,
+    remove,
     square,
 )
 
@@ -34,7 +35,7 @@ from harness.solvers.cndo_plus.state import (
 RIDGE, NOISE, LEVEL, LEVEL_VAR = 0, 1, 2, 4
 
 ROUNDING = 1e-15  # share of ‖y‖² below which a residual is rounding error
-COLLINEAR = 1e-11  # `spare` below which an atom is in the span of the support
+_FRAGILE = 1e6  # an entry of `inverse` whose removal cancels too many digits
 _EXACT_MODEL_COST = 50.0  # nats of evidence that overrule `mismatch`
 _SPARSITY = 4  # the share of atoms that are active has the prior Beta(1, 4)
 _LARGEST_RIDGE = 100.0  # a level's spread is at least σ²/100
@@ -48,6 +49,7 @@ class Prior(NamedTuple):
     scale: Array  # (M,), of the weights on unit-norm atoms
     tiers: int  # how many levels there are to learn
     cost: float  # nats that the slab pays for its parameters
+    caution: float  # log odds that an atom needs to join; it is no part of the score
     mismatch: float  # energy of y that the model is not expected to explain
     log_share: Array  # (C,)
     fitted: Array
@@ -55,9 +57,9 @@ class Prior(NamedTuple):
 
 
 @inner
-def log_prior_odds(state: State, size: int) -> float:
+def log_prior_odds(state: State, prior: Prior, size: int) -> float:
     """Return the prior log odds of one more atom."""
-    return math.log((size + 1) / (len(state.place) - size + _SPARSITY - 1))
+    return math.log((size + 1) / (len(state.place) - size + _SPARSITY - 1)) - prior.caution
 
 
 @inner
@@ -127,6 +129,14 @@ def rebuild(state: State, prior: Prior, size: int) -> None:
     for i in range(size):
         join(state, prior, state.active[i], state.label[i])
     measure_residual(state)
+
+
+@inner
+def leave(state: State, prior: Prior, i: int) -> None:
+    is_fragile = state.inverse[i, i].real > _FRAGILE
+    remove(state, i)
+    if is_fragile:
+        rebuild(state, prior, state.size[0])
 
 
 @inner

@@ -15,6 +15,7 @@ from harness.solvers.cndo_plus.spectrum import Spectrum
 from harness.solvers.cndo_plus.state import PADDING, WORK, State, prefetch
 
 _BUDGET = 1.0e9  # multiplications, at 100×256 and effort 1
+_ROUND_OVERHEAD = 3e6  # what a round costs outside the kernels
 _STRONG = 15.0  # nats over the dense model, which chance fits do not reach
 _PURSUITS = 3
 _NEAR = 10.0  # nats from the best score within which a rival is worth descending
@@ -43,7 +44,8 @@ class Search:
         self.state, self._slabs = state, slabs
         count, rows = state.atoms.shape
         extent = min(rows, count) * count / (100 * 256)
-        self.budget = effort * _BUDGET * min(max(extent, 0.02), extent**0.6)
+        self.budget = effort * _BUDGET * min(max(extent, 0.04), extent**0.6)
+        # A large problem tries the mean field first, since it needs no Gram matrix.
         self._is_large = extent > 20
         self.mean_field: tuple[Array, Array, Array] | None = None
         self._path = np.arange(len(state.active))
@@ -55,7 +57,8 @@ class Search:
 
         self._pairs = Pairs(state)
         self._remainder: float | None = None
-        self.best = self._settle(Proposal("gaussian", self._nothing, state.y[:0]))
+        empty = Proposal("gaussian", self._nothing, state.y[:0])
+        self.best = self._record(empty.slab, self._seat(empty))
         self._begin()
         self._try_pairs()
         self.history = [self.best.score]
@@ -76,11 +79,12 @@ class Search:
             if collaborate and self._is_strong() and rounds % 2 == 1:
                 settled = best.support[best.clarity > _CLEAR_ATOM]
             blocks = math.ceil(min(20 + 8 * rounds, _LONGEST_ROUND) / networks)
-            self._judge(list(population.run(blocks, collaborate, settled)))
+            self._judge(population.run(blocks, collaborate, settled))
             if rounds == 2 and not self._is_large and not self._is_decisive():
                 self._relax()
             if self.best is not best:
                 self._try_pairs()
+            totals[WORK] += _ROUND_OVERHEAD
             self.history.append(self.best.score)
             if self.best.score < best.score - 1:
                 gained = totals[WORK]
@@ -147,6 +151,7 @@ class Search:
         return is_better
 
     def _compete(self, found: Equilibrium) -> None:
+        """Let the other slabs descend from here, and again from wherever that leads."""
         before = self.best
         rivals = [slab for slab in self._slabs if slab != found.slab and len(found.support)]
         for slab in rivals:
@@ -181,7 +186,7 @@ class Search:
 
     def _relax(self) -> None:
         count, rows = self.state.atoms.shape
-        self.mean_field = relax(self._spectrum, 0.7 * largest_findable(rows, count))
+        self.mean_field = relax(self._spectrum, 0.63 * largest_findable(rows, count))
         if self.mean_field is not None:
             chance, mean, _ = self.mean_field
             size = min(np.count_nonzero(chance > 0.5), len(self._path))
@@ -207,12 +212,14 @@ class Search:
         return self._descend(proposal.slab)
 
     def _descend(self, slab: str) -> Equilibrium:
+        return self._record(slab, descend(self.state, self._slabs[slab]))
+
+    def _record(self, slab: str, score: float) -> Equilibrium:
         state, prior = self.state, self._slabs[slab]
-        reached = descend(state, prior)
         size, noise = state.size[0], prior.fitted[NOISE]
         variance = noise * state.inverse.diagonal()[:size].real
         return Equilibrium(
-            score=reached,
+            score=score,
             slab=slab,
             support=state.active[:size].copy(),
             weights=state.mean[:size].copy(),

@@ -6,6 +6,8 @@ from harness.model import Array
 from harness.solvers.cndo_plus.score import Prior
 
 _PHASES = 8  # components that stand for a ring of complex amplitudes
+# An atom joins at odds of 2 to 1, since real amplitudes avoid zero more than a slab does.
+_CAUTION = 0.7
 
 
 def priors(norms: Array, y: Array, mismatch: float) -> dict[str, Prior]:
@@ -34,6 +36,7 @@ def priors(norms: Array, y: Array, mismatch: float) -> dict[str, Prior]:
                 scale=scale,
                 tiers=int(tier.max()) + 1 if direction.any() else 0,
                 cost=cost,
+                caution=_CAUTION,
                 mismatch=mismatch * len(y),
                 log_share=np.zeros(len(width)),
                 fitted=np.zeros(6),

@@ -56,7 +56,7 @@ def cndo_plus(
             objective=history[-1],
             history=np.array(history),
             iterations=len(history),
-            converged=converged,
+            converged=converged or found.confident,
         )
 
     return solve_scaled(problem, core)

@@ -38,5 +38,5 @@ class StandardForm:
             std=std,
             noise_var=float(answer.noise_var * abs(self._unit) ** 2),
             inclusion=inclusion,
-            confident=answer.confident and bool(np.all(copies[answer.w != 0] == 1)),
+            confident=bool(answer.confident and np.all(copies[answer.w != 0] == 1)),
         )

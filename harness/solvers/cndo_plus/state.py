@@ -26,6 +26,7 @@ entry = kernel(**_FLAGS)
 # Only for other kernels to call: unpacking a State from Python is slow to compile.
 inner = kernel(no_cpython_wrapper=True, **_FLAGS)
 
+COLLINEAR = 1e-11  # `spare` below which an atom is in the span of the support
 _GRAM_BYTES = 2**28
 _LARGEST_SHARE = 0.7  # of the rows, that a support of a wide dictionary may use up
 
@@ -164,6 +165,11 @@ def add(state: State, atom: int, label: int, ridge: float, centre: complex) -> N
     size, count = state.size[0], len(state.place)
     inverse, coupling = state.inverse, state.coupling
     spare, match = max(state.spare[atom], 0.0), state.match[atom]
+    # Rounding in `spare` grows with the atom's coupling. A pivot below it would be garbage.
+    reach = 1.0
+    for i in range(size):
+        reach += square(coupling[i, atom])
+    ridge = max(ridge, COLLINEAR * reach - spare)
     variance = 1 / (spare + ridge)
     weight = variance * (match + ridge * centre)
     state.totals[ENERGY] -= energy_drop(spare, match, ridge, centre)

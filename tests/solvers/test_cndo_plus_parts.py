@@ -1,0 +1,144 @@
+"""The pieces of cndo-plus, against dense linear algebra and enumeration."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy.special import betaln, logsumexp
+
+from harness.solvers.cndo_plus import moves, score
+from harness.solvers.cndo_plus.mean_field import relax
+from harness.solvers.cndo_plus.pairs import Pairs
+from harness.solvers.cndo_plus.slabs import priors
+from harness.solvers.cndo_plus.spectrum import _DENSE_RATIOS, Spectrum
+from harness.solvers.cndo_plus.state import ENERGY, LOG_DET, allocate
+
+both_types = pytest.mark.parametrize("is_complex", [False, True], ids=["real", "complex"])
+
+
+def normal(rng, shape, is_complex):
+    return rng.standard_normal(shape) + (1j * rng.standard_normal(shape) if is_complex else 0)
+
+
+def problem(rows, count, weights, noise, is_complex=False, coherence=0.0, seed=0):
+    """Return unit atoms as rows, and y of unit power, made of the first atoms."""
+    rng = np.random.default_rng(seed)
+    atoms = normal(rng, (count, rows), is_complex)
+    for atom in range(1, count):
+        atoms[atom] = coherence * atoms[atom - 1] + np.sqrt(1 - coherence**2) * atoms[atom]
+    atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
+    y = np.array(weights) @ atoms[: len(weights)] + noise * normal(rng, rows, is_complex)
+    return atoms, y / np.sqrt(np.mean(np.abs(y) ** 2))
+
+
+def seated(atoms, y, slab, support):
+    state, prior = allocate(atoms, y), priors(np.ones(len(atoms)), y, 0.0)[slab]
+    weights = np.linalg.lstsq(atoms[support].T, y)[0]
+    score.seat(state, prior, np.array(support), weights, 0.1)
+    return state, prior
+
+
+def tally_for(state):
+    count, dtype = len(state.atoms), state.y.dtype
+    return moves.Tally(*np.zeros((2, count), dtype), *np.zeros((3, count)), np.zeros(3))
+
+
+def gaussian_cost(atoms, y, support, ridge, half):
+    """Return −log p(y, support), less that of the empty model, with σ² integrated out."""
+    columns, size, count = atoms[list(support)].T, len(support), len(atoms)
+    covariance = np.eye(len(y)) + columns @ columns.conj().T / ridge
+    energy = np.vdot(y, np.linalg.solve(covariance, y)).real
+    fit = len(y) * np.log(energy / len(y)) + np.linalg.slogdet(covariance)[1]
+    return half * fit - betaln(size + 1, count - size + 4) + betaln(1, count + 4)
+
+
+@both_types
+@pytest.mark.parametrize("slab", ["gaussian", "level", "heavy"])
+def test_rank_one_updates_agree_with_dense_algebra(slab, is_complex):
+    atoms, y = problem(20, 30, [1, -1, 1, 0.5], 0.15, is_complex, coherence=0.7)
+    state, prior = seated(atoms, y, slab, [0, 1, 9, 17, 25])
+    # Too few sweeps for the state to be rebuilt, so what is checked is the updates.
+    moves.sample(state, prior, 3, tally_for(state), np.random.default_rng(0))
+    size = state.size[0]
+    support, ridge, centre = state.active[:size], state.ridge[:size], state.centre[:size]
+    assert size > 0
+    assert set(support) != {0, 1, 9, 17, 25}
+
+    Phi, columns = atoms.T, atoms[support].T
+    inverse = np.linalg.inv(columns.conj().T @ columns + np.diag(ridge))
+    mean = inverse @ (columns.conj().T @ y + ridge * centre)
+    covariance = np.eye(20) + (columns / ridge) @ columns.conj().T
+    whitened = np.linalg.solve(covariance, np.c_[Phi, y - columns @ centre])
+    close = {"rtol": 1e-7, "atol": 1e-9}
+    np.testing.assert_allclose(state.inverse[:size, :size], inverse, **close)
+    np.testing.assert_allclose(state.mean[:size], mean, **close)
+    np.testing.assert_allclose(state.spare, np.vecdot(atoms, whitened[:, :-1].T).real, **close)
+    np.testing.assert_allclose(state.match, Phi.conj().T @ whitened[:, -1], **close)
+    energy = np.vdot(y - columns @ centre, whitened[:, -1]).real
+    assert state.totals[ENERGY] == pytest.approx(energy)
+    assert state.totals[LOG_DET] == pytest.approx(np.linalg.slogdet(covariance)[1])
+
+
+@both_types
+def test_the_score_is_the_marginal_likelihood_times_the_prior(is_complex):
+    atoms, y = problem(20, 30, [1, -2, 0.7], 0.05, is_complex)
+    state, prior = seated(atoms, y, "gaussian", [0, 5])
+    reached = moves.descend(state, prior)
+    assert sorted(state.active[: state.size[0]]) == [0, 1, 2]
+    costs = [
+        gaussian_cost(atoms, y, [0, 1, 2], prior.fitted[score.RIDGE] * factor, state.half)
+        for factor in (1, 0.7, 1.4)
+    ]
+    assert reached == pytest.approx(costs[0] + prior.cost)
+    assert costs[0] == min(costs)
+
+
+@both_types
+def test_the_sampler_agrees_with_enumeration(is_complex):
+    atoms, y = problem(12, 7, [1, 0, -0.6], 0.25, is_complex, coherence=0.8, seed=2)
+    state, prior = seated(atoms, y, "gaussian", [0, 2])
+    prior, tally, rng = prior._replace(caution=0.0), tally_for(state), np.random.default_rng(0)
+    for _ in range(4000):  # The slab is learnt at every fourth sweep, so it stays fixed here.
+        moves.sample(state, prior, 3, tally, rng)
+
+    members = np.array(list(itertools.product([False, True], repeat=7)))
+    ridge = prior.fitted[score.RIDGE]
+    cost = np.array(
+        [gaussian_cost(atoms, y, row.nonzero()[0], ridge, state.half) for row in members]
+    )
+    exact = np.exp(-cost - logsumexp(-cost)) @ members
+    assert np.sum((exact > 0.1) & (exact < 0.9)) >= 3
+    np.testing.assert_allclose(tally.visits / 12000, exact, atol=0.025)
+
+
+@both_types
+@pytest.mark.parametrize("shape", [(10, 25), (25, 10)], ids=["wide", "tall"])
+def test_the_dense_models_gain_is_its_restricted_likelihood_ratio(shape, is_complex):
+    atoms, y = problem(*shape, np.ones(8), 0.1, is_complex)
+    half, support, rows = (1.0 if is_complex else 0.5), np.array([1, 4]), shape[0]
+    complement = np.linalg.svd(atoms[support].T)[0][:, 2:].conj().T
+    seen, Phi = complement @ y, complement @ atoms.T
+    costs = []
+    for ratio in _DENSE_RATIOS:
+        covariance = np.eye(rows - 2) + ratio * min(shape) / shape[1] * Phi @ Phi.conj().T
+        energy = np.vdot(seen, np.linalg.solve(covariance, seen)).real
+        costs.append(half * ((rows - 2) * np.log(energy) + np.linalg.slogdet(covariance)[1]))
+    gains = Spectrum(atoms, y, half).dense_gains(support, y, 0.0)
+    np.testing.assert_allclose(gains, costs[0] - np.array(costs), atol=1e-5)
+
+
+@both_types
+def test_the_mean_field_alone_recovers_an_easy_support(is_complex):
+    atoms, y = problem(60, 120, [1, -1, 2, 1, -1.5, 1], 0.01, is_complex)
+    inclusion, mean, _ = relax(Spectrum(atoms, y, 1.0 if is_complex else 0.5), 15)
+    np.testing.assert_array_equal(np.flatnonzero(inclusion > 0.5), range(6))
+    np.testing.assert_allclose(mean[:6], np.linalg.lstsq(atoms[:6].T, y)[0], rtol=0.05)
+
+
+@both_types
+def test_a_cancelling_pair_is_found_with_its_least_squares_weights(is_complex):
+    atoms, y = problem(40, 60, [3, 0, 0, 0, 0, 0, 1, -1], 1e-3, is_complex, coherence=0.95)
+    state, _ = seated(atoms, y, "gaussian", [0])
+    pair, weights = Pairs(state).strongest(0.0)
+    assert sorted(pair) == [6, 7]
+    np.testing.assert_allclose(weights, np.linalg.lstsq(atoms[[0, *pair]].T, y)[0][1:], rtol=0.02)
