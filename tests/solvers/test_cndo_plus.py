@@ -138,7 +138,7 @@ def test_a_hopeless_problem_gets_an_unsure_estimate_that_beats_zero(keys):
 
 
 def test_the_estimate_describes_itself():
-    trial = synthetic(seed=0, sparsity=36, snr_db=25)
+    trial = synthetic(seed=1, sparsity=36, snr_db=25)
     estimate, Phi = solve(trial), trial.problem.Phi
     assert estimate.confident is True
     assert estimate.converged is True

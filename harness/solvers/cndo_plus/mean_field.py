@@ -16,7 +16,7 @@ _DAMPING = 0.7
 
 
 def relax(spectrum: Spectrum, size: float) -> tuple[Array, Array, Array] | None:
-    """Return each atom's inclusion, mean and variance, or None if the network diverges.
+    """Return each atom's inclusion, mean and variance, or None if the network does not settle.
 
     `size` is a first guess at the number of active atoms.
     """
@@ -39,6 +39,7 @@ def relax(spectrum: Spectrum, size: float) -> tuple[Array, Array, Array] | None:
         precision = values @ weight / count
         seen = belief + (atoms @ (weight * misfit).conj()).conj() / precision
         blur = max(1 / precision - variance, 1e-6 / precision)
+        linear_mean = belief + variance * precision * (seen - belief)
 
         previous = mean
         inclusion, mean, doubt = prior.denoise(seen, blur)
@@ -52,9 +53,10 @@ def relax(spectrum: Spectrum, size: float) -> tuple[Array, Array, Array] | None:
         is_still = np.sum(np.abs(mean - previous) ** 2) < 1e-5 * doubt.sum()
         if is_still or variance < 1e-11 * first_variance:
             break
-    # A mean that fits y worse than zero does is an oscillation, not an estimate.
-    fits = np.linalg.norm(y - mean @ atoms) < np.linalg.norm(y)
-    return (inclusion, mean, doubt) if fits else None
+    # At an equilibrium the two steps agree. Short of it, only the linear one is sure to fit y.
+    gap = np.sum(np.abs(linear_mean - mean) ** 2)
+    has_settled = gap < doubt.sum() + 1e-3 * np.sum(np.abs(mean) ** 2)
+    return (inclusion, linear_mean, doubt) if has_settled else None
 
 
 class _Mixture:
