@@ -14,7 +14,7 @@ from harness.solvers.cndo_plus.state import WORK
 _BATCH = 16  # sweeps
 _MOST_BATCHES = 50
 _SAMPLING_SHARE = 0.2  # of the search's budget
-_CREDIBLE = 0.05  # the least probability of a support that is returned as it stands
+_CREDIBLE = 0.1  # the least probability of a support that is returned as it stands
 _WORTH_KEEPING = 0.2  # the least inclusion probability of an atom in an averaged answer
 _CLEAR = 3.0  # nats
 

@@ -59,7 +59,9 @@ class Prior(NamedTuple):
 @inner
 def log_prior_odds(state: State, prior: Prior, size: int) -> float:
     """Return the prior log odds of one more atom."""
-    return math.log((size + 1) / (len(state.place) - size + _SPARSITY - 1)) - prior.caution
+    # Many weights that favour a slab about zero show that some really are small.
+    caution = prior.caution * (1.0 if prior.tiers else min(8 / (size + 1), 1.0) ** 2)
+    return math.log((size + 1) / (len(state.place) - size + _SPARSITY - 1)) - caution
 
 
 @inner
