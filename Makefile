@@ -6,7 +6,7 @@ STUDIES := $(sort $(basename $(notdir $(wildcard studies/*.toml) $(patsubst %/,%
 RUN_FLAGS = $(if $(SEEDS),--seeds $(SEEDS)) $(if $(REPEATS),--repeats $(REPEATS)) \
 	$(if $(WORKERS),--workers $(WORKERS)) $(if $(DATA),--data "$(DATA)")
 
-.PHONY: help install test lint check paper bench $(addprefix study-,$(STUDIES))
+.PHONY: help install test lint check paper bench headline $(addprefix study-,$(STUDIES))
 
 help:
 	@echo "make install | test | lint | check | paper | bench"
@@ -41,6 +41,13 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Refresh the results that are kept in git.
+headline: study-snr paper
+	mkdir -p results/headline/snr results/headline/paper
+	cd results/snr && cp figures/recovery.png figures/nmse_box.png thresholds.csv summary.csv ../headline/snr
+	cd results/paper && for part in */; do cp "$$part/experiment.csv" "../headline/paper/$${part%/}.csv"; done
+	cp results/paper/fisher/figures/objective.png results/headline/paper/fisher-objective.png
 
 bench: $(READY)-peers $(READY)-bench
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -15,6 +15,7 @@ from typing import Any
 
 from harness.fingerprint import Code, collect, digest, find_module, is_local
 from harness.options import suggestion
+from harness.side_files import side_file_digests
 from harness.snapshot import Snapshot
 
 _being_imported: list[str] = []
@@ -32,7 +33,7 @@ class Plugin:
 
     def digests(self) -> dict[str, str]:
         own = {self.name: self.pickled_digest} if self.pickled_digest else {}
-        return self.code.digests() | own
+        return self.code.digests() | side_file_digests(self.code) | own
 
     @contextmanager
     def loaded(self) -> Iterator[Callable[..., Any]]:

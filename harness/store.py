@@ -60,9 +60,19 @@ class Store:
     def exists(self) -> bool:
         return self._manifest.is_file()
 
+    def parts(self) -> list[Path]:
+        """Return the result folders inside this one, which a suite has."""
+        return sorted(part for part in self.result_folder.glob("*") if Store(part).exists())
+
     def manifest(self) -> Manifest:
         if not self.exists():
-            raise ValueError(f"{self.result_folder} holds no results; `sblbench run` makes them")
+            parts = self.parts()
+            hint = (
+                f"it is a suite, so name a part: {parts[0]}"
+                if parts
+                else "`sblbench run` makes them"
+            )
+            raise ValueError(f"{self.result_folder} holds no results; {hint}")
         return _parse_manifest(self._manifest.read_bytes(), self._manifest)
 
     def read(

@@ -18,6 +18,7 @@ LAYERS = [
     "fingerprint",
     "kernels",
     "snapshot",
+    "side_files",
     "plugins",
     "versions",
     "solvers",

@@ -1,7 +1,7 @@
 """`sblbench run`, `report` and `replay`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 from typer import Argument, Option
@@ -10,6 +10,7 @@ from harness.cli.common import Out, Scheduler, Timeout, Workers
 from harness.runner import DEFAULT_TIMEOUT
 
 if TYPE_CHECKING:
+    from harness.report.study import Part
     from harness.results import Results
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A result folder.")]
@@ -67,17 +68,17 @@ def run_command(
     overrides = Overrides(seeds, repeats, solver or (), only or (), data=data)
     settings = run_settings(workers, scheduler, timeout, worker_memory, retry_failed)
     parts = {file: out / file.stem for file in suite_files(path)} if path.is_dir() else {path: out}
-    failures = 0
+    reports = []
     for loaded in [load_study(file, folder, overrides) for file, folder in parts.items()]:
         try:
             with updated_results(loaded, settings, ProgressBar()) as results:
-                failures += _report(results)
+                reports.append(_report(results))
         except KeyboardInterrupt:
             typer.echo(
                 "Stopped. The finished runs are stored, and the same command carries on.", err=True
             )
             raise typer.Exit(130) from None
-    raise typer.Exit(1 if failures else 0)
+    _conclude(reports, out if path.is_dir() else None)
 
 
 def report_command(folder: Folder) -> None:
@@ -87,9 +88,10 @@ def report_command(folder: Folder) -> None:
 
     if folder.is_file():
         raise ValueError(f"{folder} is a file; report takes a result folder")
-    parts = [part for part in [folder, *sorted(folder.glob("*"))] if Store(part).exists()]
-    parts = [folder] if folder in parts or not parts else parts
-    raise typer.Exit(1 if sum(_report(read_results(part)) for part in parts) else 0)
+    parts = [] if Store(folder).exists() else Store(folder).parts()
+    _conclude(
+        [_report(read_results(part)) for part in parts or [folder]], folder if parts else None
+    )
 
 
 def replay_command(
@@ -155,17 +157,29 @@ def replay_command(
     print_tables([Table("replay", title, ["measure", "stored", "now"], rows)])
 
 
-def _report(results: "Results") -> int:
-    """Write and print a study's report, and return how many of its runs failed."""
+def _report(results: "Results") -> "Part":
+    """Write a study's report, and print what it leads with."""
     from harness.cli.printing import print_tables, say, say_where
-    from harness.report.study import cautions, failed_runs, write_report
+    from harness.report.study import failed_runs, write_report
 
-    print_tables(write_report(results))
-    for caution in cautions(results):
+    report = write_report(results)
+    print_tables(report.tables)
+    for caution in report.cautions:
         say()
         say(caution)
     for run in failed_runs(results, _FAILURES_SHOWN):
         say(f"  {run['solver']}, {run['status']}: {run['message']}")
         say(f"    {run['replay']}")
     say_where(results.path)
-    return results.failures
+    return report
+
+
+def _conclude(reports: "list[Part]", suite: Path | None) -> NoReturn:
+    from harness.cli.printing import say
+    from harness.report.study import write_suite_page
+    from harness.store import Store
+
+    if suite and not Store(suite).exists():
+        write_suite_page(suite, reports)
+        say(f"All of the suite: {suite / 'report.html'}")
+    raise typer.Exit(1 if any(report.failures for report in reports) else 0)

@@ -16,6 +16,7 @@ from harness.report.tables import Table
 from harness.text import latex_text, spreadsheet_text
 
 _INDEX = ".report-files"
+_SIGNATURE = b" sblbench</title>"
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
     autoescape=True,
@@ -27,6 +28,11 @@ _TEMPLATES = jinja2.Environment(
 
 class ReportFolder:
     def __init__(self, folder: Path) -> None:
+        page = folder / "report.html"
+        if page.exists() and _SIGNATURE not in page.read_bytes():
+            raise ValueError(
+                f"{page} is not a report of ours, so it is not replaced; choose another --out"
+            )
         self._folder = folder
         self._written: list[str] = []
 

@@ -1,7 +1,9 @@
 """A study's report: its tables, its figures and its page."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from harness.report.canvas import Canvas, Drawing
@@ -21,8 +23,19 @@ _MAX_ROWS_ON_PAGE = 3000
 _TOLD = {None: "nothing", "sparsity": "K, the number of true atoms", "support": "the true support"}
 
 
-def write_report(results: Results) -> list[Table]:
-    """Write the report into the result folder, and return the tables that it leads with."""
+@dataclass(frozen=True)
+class Part:
+    """What a report leads with."""
+
+    folder: str
+    title: str
+    tables: list[Table]
+    cautions: list[str]
+    failures: int
+
+
+def write_report(results: Results) -> Part:
+    """Write the report into the result folder."""
     manifest, folder = results.manifest, ReportFolder(results.path)
     folder.csv("runs.csv", results.runs)
     folder.csv("summary.csv", results.summary)
@@ -59,7 +72,11 @@ def write_report(results: Results) -> list[Table]:
         failure_count=results.failures,
         solvers=_solver_table(results),
     )
-    return leading
+    return Part(results.path.name, manifest.title, leading, cautions(results), results.failures)
+
+
+def write_suite_page(folder: Path, parts: Sequence[Part]) -> None:
+    ReportFolder(folder).finish("suite.html", name=folder.resolve().name, parts=parts)
 
 
 def answer(results: Results) -> str:

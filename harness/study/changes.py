@@ -16,7 +16,7 @@ def reasons_to_rerun(old: Manifest, new: Manifest) -> dict[str, str]:
     for solver in new.solvers:
         if was := before.get(solver.label):
             found = [
-                *_changed("the code in", was.code, solver.code),
+                *_changed("the code or data in", was.code, solver.code),
                 *_changed("the option", was.settings | was.files, solver.settings | solver.files),
                 *_changed("the version of", was.libraries, solver.libraries),
             ]

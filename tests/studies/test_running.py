@@ -222,6 +222,19 @@ def test_bad_input_is_one_line_and_status_2(tmp_path, words):
     assert (done.returncode, len(done.stderr.splitlines()), os.listdir(tmp_path)) == (2, 1, [])
 
 
+def test_a_folder_of_studies_is_a_suite(tmp_path):
+    for name in ("a", "b"):
+        write(
+            tmp_path / f"suite/{name}.toml", f"title = 'Part {name}'\nseeds = 2\n[solvers.oracle]"
+        )
+    assert sblbench("run", "suite", "--workers", 1, cwd=tmp_path).returncode == 0
+    assert (
+        '<a href="b/report.html">Part b</a>' in (tmp_path / "results/suite/report.html").read_text()
+    )
+    with pytest.raises(ValueError, match="is a suite, so name a part"):
+        harness.load_results(tmp_path / "results/suite")
+
+
 def test_list_names_studies_solvers_and_options(tmp_path):
     listed = sblbench("list", cwd=tmp_path).stdout
     assert all(word in listed for word in ("snr-gaussian", "fast-laplace", "population=50"))

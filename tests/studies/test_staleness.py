@@ -63,7 +63,7 @@ def test_editing_a_helper_reruns_just_its_users(tmp_path, capsys, helper, import
     assert run(path).runs["support_size"].tolist() == [0] * 6 + [20] * 6
     told = capsys.readouterr().err
     assert "6 stored, 6 to run" in told
-    assert "Rerunning user: the code in" in told
+    assert "Rerunning user: the code or data in" in told
     assert "Rerunning ridge" not in told
 
 
@@ -80,6 +80,15 @@ def test_comments_order_and_moving_change_no_key(tmp_path):
         "[solvers.ridge]\nuse = './mine.py:ridge'\npenalty = 0.1\n[solvers.user]\nuse = 'user.py:f'"
     )
     assert keys(study(moved, solvers, problem=problem)) == before
+
+
+def test_retrained_weights_beside_a_plug_in_change_its_keys(tmp_path):
+    path = project(tmp_path, inside="np.load(Path(__file__).parent / 'weights.npy')")
+    found = []
+    for weights in ([1], [2], [1]):
+        np.save(tmp_path / "weights.npy", weights)
+        found.append(keys(path)["user"])
+    assert found[0] == found[2] != found[1]
 
 
 def test_a_library_upgrade_changes_the_keys(tmp_path, monkeypatch):
