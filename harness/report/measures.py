@@ -156,7 +156,7 @@ def _scale(axes: Axes, plot: Plot, limits: tuple[float, float], *, is_vertical: 
     axis = getattr(axes, f"{side}axis")
     if plot.scale != "linear":
         axis.set_major_formatter("{x:g}")
-        if plot.scale == "symlog" or limits[1] > 20 * limits[0]:
+        if plot.scale == "symlog" or limits[1] > 100 * limits[0]:
             axes.minorticks_off()
         else:
             axis.set_minor_locator(LogLocator(subs=(2, 5)))
