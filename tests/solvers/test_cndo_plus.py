@@ -7,7 +7,7 @@ from sklearn.datasets import load_diabetes
 import harness
 from harness.problems.published import published
 from harness.problems.synthetic import synthetic
-from harness.solvers.cndo_plus import state
+from harness.solvers.cndo_plus import moves, posterior, state
 
 
 def solve(trial, **options):
@@ -197,6 +197,28 @@ def test_a_gram_cache_smaller_than_the_dictionary_changes_nothing(monkeypatch):
     expected = solve(trial).w
     monkeypatch.setattr(state, "_GRAM_BYTES", 8 * 256 * 7)
     np.testing.assert_allclose(solve(trial).w, expected, atol=1e-3)
+
+
+def test_sampling_is_cut_short_once_it_has_had_its_work(monkeypatch):
+    # On a very large problem a fixed number of sweeps would take minutes.
+    sweeps = []
+
+    def counted(*arguments):
+        sweeps.append(arguments[2])
+        moves.sample(*arguments)
+
+    monkeypatch.setattr(posterior, "_MOST_WORK", 0)
+    monkeypatch.setattr(posterior, "sample", counted)
+    estimate = solve(synthetic(seed=0, sparsity=60), effort=1e-6)
+    assert 0 < sum(sweeps) <= 16
+    assert estimate.w.any()
+
+
+def test_a_huge_mean_and_noise_never_give_a_worse_fit_than_zero():
+    for rng in map(np.random.default_rng, range(40)):
+        trial = planted(1e4 + rng.standard_normal((10, 40)), rng.standard_normal(12), 20, rng)
+        Phi, y = trial.problem.Phi, trial.problem.y
+        assert nmse_db(Phi @ solve(trial, effort=0.2).w, y) < 0
 
 
 def test_mismatch_decides_whether_a_tiny_term_counts():

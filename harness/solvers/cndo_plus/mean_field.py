@@ -56,7 +56,8 @@ def relax(spectrum: Spectrum, size: float) -> tuple[Array, Array, Array] | None:
     # At an equilibrium the two steps agree. Short of it, only the linear one is sure to fit y.
     gap = np.sum(np.abs(linear_mean - mean) ** 2)
     has_settled = gap < doubt.sum() + 1e-3 * np.sum(np.abs(mean) ** 2)
-    return (inclusion, linear_mean, doubt) if has_settled else None
+    fits = np.linalg.norm(y - linear_mean @ atoms) < np.linalg.norm(y)
+    return (inclusion, linear_mean, doubt) if has_settled and fits else None
 
 
 class _Mixture:

@@ -11,8 +11,8 @@ from harness.solvers.cndo_plus.population import Proposal
 from harness.solvers.cndo_plus.search import Search
 from harness.solvers.cndo_plus.state import WORK
 
-_BATCH = 16  # sweeps
-_MOST_BATCHES = 50
+_BATCH, _FEWEST_SWEEPS, _ENOUGH_SWEEPS, _MOST_SWEEPS = 4, 16, 128, 800
+_MOST_WORK = 5e9  # multiplications that may go on reaching enough sweeps
 _SAMPLING_SHARE = 0.2  # of the search's budget
 _CREDIBLE = 0.1  # the least probability of a support that is returned as it stands
 _WORTH_KEEPING = 0.2  # the least inclusion probability of an atom in an averaged answer
@@ -110,13 +110,17 @@ def _average(search: Search, rng: np.random.Generator) -> Averages:
     reference[search.best.support] = search.best.weights
     squares, variance, visits = np.zeros((3, count))
     tally = Tally(reference, np.zeros_like(reference), squares, variance, visits, np.zeros(3))
-    limit = state.totals[WORK] + _SAMPLING_SHARE * search.budget
-    for batches in range(1, _MOST_BATCHES + 1):
+    began, sweeps = state.totals[WORK], 0
+    while sweeps < _MOST_SWEEPS:
         sample(state, prior, _BATCH, tally, rng)
-        sweeps = batches * _BATCH
+        sweeps += _BATCH
         noise, empty, exact = tally.scalars / sweeps
-        is_clear = exact >= (0.95 if batches < 8 else 0.7) and len(search.best.support) > 0
-        if is_clear or (batches >= 8 and state.totals[WORK] > limit):
+        spent, is_early = state.totals[WORK] - began, sweeps < _ENOUGH_SWEEPS
+        is_clear = sweeps % _FEWEST_SWEEPS == 0 and exact >= (0.95 if is_early else 0.7)
+        limit = _SAMPLING_SHARE * search.budget
+        if (is_clear and reference.any()) or spent > (
+            max(limit, _MOST_WORK) if is_early else limit
+        ):
             break
     shift = tally.shift / sweeps
     between = np.maximum(tally.squared_shift / sweeps - np.abs(shift) ** 2, 0)

@@ -15,6 +15,7 @@ from harness.solvers.cndo_plus.spectrum import Spectrum
 from harness.solvers.cndo_plus.state import PADDING, WORK, State, prefetch
 
 _BUDGET = 1.0e9  # multiplications, at 100×256 and effort 1
+_LARGEST_BUDGET = 12.0  # times that
 _ROUND_OVERHEAD = 3e6  # what a round costs outside the kernels
 _STRONG = 15.0  # nats over the dense model, which chance fits do not reach
 _PURSUITS = 3
@@ -44,7 +45,7 @@ class Search:
         self.state, self._slabs = state, slabs
         count, rows = state.atoms.shape
         extent = min(rows, count) * count / (100 * 256)
-        self.budget = effort * _BUDGET * min(max(extent, 0.04), extent**0.6)
+        self.budget = effort * _BUDGET * min(max(extent, 0.04), extent**0.6, _LARGEST_BUDGET)
         # A large problem tries the mean field first, since it needs no Gram matrix.
         self._is_large = extent > 20
         self.mean_field: tuple[Array, Array, Array] | None = None
@@ -120,9 +121,12 @@ class Search:
 
     def _begin(self) -> None:
         """Pursue greedily, and again from the atoms that were pruned last if that finds little."""
-        start = self._nothing
+        count, rows = self.state.atoms.shape
+        start, reach = self._nothing, len(self._path)
+        if self._is_large and count > rows:
+            reach = min(reach, round(1.5 * largest_findable(rows, count)))
         for _ in range(1 if self._is_large else _PURSUITS):
-            found = self._settle(self._pursue("gaussian", start, len(self._path)))
+            found = self._settle(self._pursue("gaussian", start, reach))
             self._keep(found)
             if self._is_strong():
                 break
