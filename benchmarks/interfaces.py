@@ -66,14 +66,14 @@ def _rows(complex: bool, folder: Path) -> Iterator[list[str]]:
     solvers = [name for name, entry in SOLVERS.items() if entry.takes_complex or not complex]
     in_study = {
         shape: _study_seconds(
-            [s for s in solvers if (s, shape) not in TOO_SLOW], shape, complex, folder
+            [s for s in solvers if (s, shape, complex) not in TOO_SLOW], shape, complex, folder
         )
         for shape in SHAPES
     }
     for solver in solvers:
         row = [solver]
         for shape in SHAPES:
-            if (solver, shape) in TOO_SLOW:
+            if (solver, shape, complex) in TOO_SLOW:
                 row.append("not run")
                 continue
             parts = [] if complex else [f"{_estimator_ratio(solver, shape):.1f}×"]

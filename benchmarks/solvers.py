@@ -23,8 +23,13 @@ SHAPES = {
     "2,000×100": (2000, 100, 8),
 }
 TRIALS = 41
-# One of these, or its reference, takes minutes.
-TOO_SLOW = {("cno-sbl", "100×256"), ("cno-sbl", "256×1024"), ("pnn-sbl", "256×1024")}
+# One of these, or its reference, takes minutes. The last entry says whether it is complex.
+TOO_SLOW = {
+    ("cno-sbl", "100×256", False),
+    ("cno-sbl", "256×1024", False),
+    ("pnn-sbl", "256×1024", False),
+    ("pso", "256×1024", True),
+}
 
 Call = Callable[[Trial], object]
 
@@ -94,7 +99,7 @@ def _rows(complex: bool) -> Iterator[list[str]]:
         name, theirs = reference(solver, complex)
         row = [solver, name]
         for shape in SHAPES:
-            if (solver, shape) in TOO_SLOW:
+            if (solver, shape, complex) in TOO_SLOW:
                 row.append("not run")
                 continue
             mine, other = race([ours(solver), theirs], shape, complex)

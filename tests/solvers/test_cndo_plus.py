@@ -250,3 +250,19 @@ def test_diabetes_is_predicted_as_well_as_by_least_squares():
 def test_bad_options_are_named(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         solve(synthetic(seed=0), **option)
+
+
+def test_a_settled_tall_search_has_converged_even_where_it_is_unsure():
+    X, y = load_diabetes(return_X_y=True)
+    estimate = harness.solve(X, y - y.mean())
+    assert (estimate.confident, estimate.converged) == (False, True)
+
+
+def test_an_easy_tiny_problem_takes_one_round():
+    trials = (synthetic(seed=seed, measurements=12, atoms=20, sparsity=3) for seed in range(21))
+    assert np.median([solve(t).iterations for t in trials]) == 1
+
+
+def test_it_is_seldom_confident_where_weights_can_hide_in_the_noise():
+    trials = (synthetic(seed=seed, amplitudes="gaussian", snr_db=20) for seed in range(40))
+    assert np.mean([solve(t).confident for t in trials]) < 0.2

@@ -15,6 +15,7 @@ _BATCH, _FEWEST_SWEEPS, _ENOUGH_SWEEPS, _MOST_SWEEPS = 4, 16, 128, 800
 _MOST_WORK = 5e9  # multiplications that may go on reaching enough sweeps
 _SAMPLING_SHARE = 0.2  # of the search's budget
 _CREDIBLE = 0.1  # the least probability of a support that is returned as it stands
+_SURE = 0.7  # and of one that is called confident
 _WORTH_KEEPING = 0.2  # the least inclusion probability of an atom in an averaged answer
 _CLEAR = 3.0  # nats
 
@@ -75,7 +76,7 @@ def _best_support(search: Search, averages: Averages) -> Answer:
     if averages.exact < 0.9 and _row_power(dropped, search.state.atoms) < 0.25 * averages.noise:
         # Doubtful atoms are shrunk by their doubt, unless a rival would take up their part.
         w[support] += averages.mean[support] - search.best.weights
-    confident = averages.exact > 0.5 and search.remainder < _CLEAR
+    confident = averages.exact >= _SURE and search.remainder < _CLEAR
     return Answer(w, std, noise, averages.inclusion, confident)
 
 
@@ -116,7 +117,7 @@ def _average(search: Search, rng: np.random.Generator) -> Averages:
         sweeps += _BATCH
         noise, empty, exact = tally.scalars / sweeps
         spent, is_early = state.totals[WORK] - began, sweeps < _ENOUGH_SWEEPS
-        is_clear = sweeps % _FEWEST_SWEEPS == 0 and exact >= (0.95 if is_early else 0.7)
+        is_clear = sweeps % _FEWEST_SWEEPS == 0 and exact >= (0.95 if is_early else _SURE)
         limit = _SAMPLING_SHARE * search.budget
         if (is_clear and reference.any()) or spent > (
             max(limit, _MOST_WORK) if is_early else limit

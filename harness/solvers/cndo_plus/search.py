@@ -18,6 +18,7 @@ _BUDGET = 1.0e9  # multiplications, at 100×256 and effort 1
 _LARGEST_BUDGET = 12.0  # times that
 _ROUND_OVERHEAD = 3e6  # what a round costs outside the kernels
 _STRONG = 15.0  # nats over the dense model, which chance fits do not reach
+_STRONG_A_ROW = 0.75
 _PURSUITS = 3
 _NEAR = 10.0  # nats from the best score within which a rival is worth descending
 _GAIN = 0.05  # nats that count as a better score
@@ -48,6 +49,8 @@ class Search:
         self.budget = effort * _BUDGET * min(max(extent, 0.04), extent**0.6, _LARGEST_BUDGET)
         # A large problem tries the mean field first, since it needs no Gram matrix.
         self._is_large = extent > 20
+        # A few rows hold too little evidence for the usual margin, however easy the problem.
+        self._strong = min(_STRONG, _STRONG_A_ROW * rows)
         self.mean_field: tuple[Array, Array, Array] | None = None
         self._path = np.arange(len(state.active))
         self._nothing = self._path[:0]
@@ -134,7 +137,7 @@ class Search:
         self._compete(self.best if len(self.best.support) else found)
 
     def _is_strong(self) -> bool:
-        return self.best.score < self.dense_score - _STRONG
+        return self.best.score < self.dense_score - self._strong
 
     def _is_decisive(self) -> bool:
         """Whether the evidence is strong, every atom is clear and only noise is left."""

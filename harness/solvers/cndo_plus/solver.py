@@ -51,12 +51,14 @@ def cndo_plus(
             found = form.restore(conclude(search, rng))
             # The final sampling counts towards the last round.
             history = [*search.history[:-1], search.best.score]
+        # With atoms to spare, a score that has stopped falling may mean that the search is lost.
+        has_settled = Phi.shape[1] <= len(y) and history[len(history) // 2] - history[-1] < 1
         return replace(
             found,
             objective=history[-1],
             history=np.array(history),
             iterations=len(history),
-            converged=converged or found.confident,
+            converged=converged or found.confident or bool(has_settled),
         )
 
     return solve_scaled(problem, core)
