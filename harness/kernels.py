@@ -28,6 +28,9 @@ def kernel(function: Callable[..., Any] | None = None, **flags: Any) -> Any:
     """
     if function is None:
         return lambda function: kernel(function, **flags)
+    # Left unset, fastmath is inherited from whichever caller is compiled first, and then cached. A
+    # solver's rounding would depend on which other solver had run before it.
+    flags = {"fastmath": False, "forceinline": False, **flags}
     with fingerprinted_cache():
         return numba.njit(cache=True, error_model="numpy", **flags)(function)
 

@@ -57,7 +57,7 @@ class ProgressBar:
         text = f"{self._done:,} of {self._total:,} runs"
         if self._failed:
             text += f", {self._failed:,} failed"
-        if len(self._marks) > 6:
+        if len(self._marks) > 6 and self._done > min(50, self._total // 4):
             # The pace of the later half, which start-up and compiling have not slowed.
             then, done_then = self._marks[len(self._marks) // 2]
             left = (self._total - self._done) * (now - then) / (self._done - done_then)
