@@ -14,6 +14,7 @@ from harness import Trial, solve
 from harness.problems.synthetic import synthetic
 from harness.solvers.catalog import SOLVERS
 from harness.solvers.evidence import evidence, prepare
+from harness.text import settings_text
 from studies.plugins import peers
 
 SHAPES = {
@@ -108,9 +109,17 @@ def _rows(complex: bool) -> Iterator[list[str]]:
 
 
 def _further_rows() -> Iterator[list[str]]:
+    calls = [ours("cndo-plus"), reference("cndo-plus", False)[1]]
+    for sparsity in (8, 16, 24):
+        problems = [synthetic(seed=FIRST_SEED + n, sparsity=sparsity) for n in range(200)]
+        mine, other = side_by_side([lambda n, c=c, p=problems: c(p[n]) for c in calls], np.inf, 200)
+        yield [
+            f"cndo-plus, 100×256, K={sparsity}",
+            f"{short(1000 * mine)} ms ({short(other / mine)}× abess)",
+        ]
     for options in ({"population": 60}, {"population": 60, "screen": 300}):
         (seconds,) = race([ours("cndo", **options)], "256×1024")
-        yield [f"cndo, 256×1024, {options}", f"{short(1000 * seconds)} ms"]
+        yield [f"cndo, 256×1024, {settings_text(options)}", f"{short(1000 * seconds)} ms"]
     problem = trials("100×256", False)[0].problem
     model, gamma, square = (
         prepare(problem.Phi.copy(), problem.y.copy()),

@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.timing import SBLBENCH, Cost, command_cost, print_table, short
 
 RUNS = 20_000
-# Its cost per run is the same at any size, and 20,000 runs take it minutes.
+# All 20,000 would take it minutes.
 BENCHOPT_RUNS = 2_000
 
 _IDLE_STUDY = """
@@ -45,9 +45,9 @@ from benchopt import BaseDataset
 
 class Dataset(BaseDataset):
     name = "spikes"
-    parameters = {"seed": [*range(RUNS // 10)], "sparsity": [2, 3], "snr_db": [0, 10, 20, 30, 40]}
+    parameters = {"sparsity": [2, 3], "snr_db": [0, 10, 20, 30, 40]}
     def get_data(self):
-        rng = np.random.default_rng(self.seed)
+        rng = np.random.default_rng(self.get_seed(use_repetition=True))
         Phi, w = rng.normal(size=(12, 20)), 1.0 * (rng.permutation(20) < self.sparsity)
         return dict(Phi=Phi, y=Phi @ w + 10 ** (-self.snr_db / 20) * rng.normal(size=12), w=w)
 """,
@@ -74,10 +74,18 @@ def idle_study(folder: Path, runs: int, out: str) -> list[object]:
 def _benchopt(folder: Path) -> Cost:
     for name, text in _BENCHOPT.items():
         (folder / "benchopt" / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / "benchopt" / name).write_text(text.replace("RUNS", str(BENCHOPT_RUNS)))
+        (folder / "benchopt" / name).write_text(text)
     # Without its plots, which is to its advantage.
     return command_cost(
-        [Path(SBLBENCH).with_name("benchopt"), "run", "benchopt", "--no-plot"], folder
+        [
+            Path(SBLBENCH).with_name("benchopt"),
+            "run",
+            "benchopt",
+            "--no-plot",
+            "-r",
+            BENCHOPT_RUNS // CELLS,
+        ],
+        folder,
     )
 
 

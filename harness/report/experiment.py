@@ -6,6 +6,7 @@ import pandas as pd
 from harness.manifest import Cell
 from harness.model import Array
 from harness.results import Results
+from harness.text import counted
 
 _MAX_TERMS = 12
 
@@ -65,6 +66,6 @@ def _equation(cell: Cell, w: Array) -> str:
         for atom in largest
     ]
     if len(support) > len(largest):
-        terms.append(f"+ {len(support) - len(largest)} smaller terms")
+        terms.append(f"+ {counted(len(support) - len(largest), 'smaller term')}")
     right_side = " ".join(terms).replace(" ", "", 1).removeprefix("+")
     return f"{cell.target_name or 'y'} = {right_side or '0'}"

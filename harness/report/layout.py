@@ -100,7 +100,7 @@ def problem_title(manifest: Manifest) -> str:
         keys = {"experiment": keys["experiment"]} if "experiment" in keys else {}
     elif first.use == "synthetic":
         keys.pop("shape", None)
-    else:
+    elif first.use == "file":
         keys = {key: value for key, value in keys.items() if key in first.given}
     parts = [key if value is True else setting_title(key, value) for key, value in keys.items()]
     origins = dict.fromkeys(cell.origin for cell in manifest.cells if cell.origin)
