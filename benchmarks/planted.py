@@ -33,6 +33,16 @@ FAULTS = {
         "threshold: Fraction = 1e-3",
         "threshold: Fraction = 1e-4",
     ),
+    "the same in `ga-fsbl`": (
+        "ga_fsbl.py",
+        "threshold: Fraction = 1e-3",
+        "threshold: Fraction = 1e-4",
+    ),
+    "a threshold of 0.5 in `cno-sbl`": (
+        "cno_sbl.py",
+        "threshold: Fraction = 1e-3",
+        "threshold: Fraction = 0.5",
+    ),
     "`omp` takes one atom too many": (
         "omp.py",
         "steps = min(sparsity or",

@@ -54,7 +54,9 @@ def conclude(search: Search, rng: np.random.Generator) -> Answer:
 
     count, rows = search.state.atoms.shape
     # With more atoms than rows, a support can fit by chance and trap the sampler.
-    stands_out = count <= rows or search.best.score < search.dense_score - _CLEAR
+    # A dozen rows are too few for that, and for even a true support to show a margin.
+    margin = _CLEAR * np.interp(rows, (12, 20), (0, 1))
+    stands_out = count <= rows or search.best.score < search.dense_score - margin
     if _is_noise(search, averages):
         w = np.zeros_like(averages.mean)
         answer = Answer(w, _spread(averages, w), 1.0, averages.inclusion, averages.empty > 0.5)
