@@ -4,12 +4,12 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 STUDIES := $(sort $(basename $(notdir $(wildcard studies/*.toml) $(patsubst %/,%,$(dir $(wildcard studies/*/*.toml))))))
 RUN_FLAGS = $(if $(SEEDS),--seeds $(SEEDS)) $(if $(REPEATS),--repeats $(REPEATS)) \
-	$(if $(WORKERS),--workers $(WORKERS)) $(if $(DATA),--data "$(DATA)")
+	$(if $(WORKERS),--workers $(WORKERS))
 
 .PHONY: help install test lint check paper bench headline $(addprefix study-,$(STUDIES))
 
 help:
-	@echo "make install | test | lint | check | paper | bench"
+	@echo "make install | test | lint | check | paper [DATA=folder] | bench | headline"
 	@echo "make study-NAME [SEEDS=5] [REPEATS=10] [WORKERS=2], with NAME one of: $(STUDIES)"
 
 install: $(READY)
@@ -28,6 +28,8 @@ $(addprefix study-,$(STUDIES)): study-%: $(READY)
 	$(BIN)/sblbench run $* $(strip $(RUN_FLAGS))
 
 study-peers: $(READY)-peers
+
+study-paper: RUN_FLAGS += $(if $(DATA),--data "$(DATA)")
 
 paper: study-paper
 

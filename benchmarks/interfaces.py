@@ -13,7 +13,7 @@ from harness import SparseBayesRegressor, Trial, run_study
 from harness.problems.synthetic import synthetic
 from harness.solvers.catalog import SOLVERS
 
-_STUDY_SEEDS = 3
+_STUDY_SEEDS = 3  # So few that a quick solver's warm-up in a new worker can show in the ratio.
 
 
 def _estimator_ratio(solver: str, shape: str) -> float:

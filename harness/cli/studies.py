@@ -170,6 +170,8 @@ def _report(results: "Results") -> "Part":
     for run in failed_runs(results, _FAILURES_SHOWN):
         say(f"  {run['solver']}, {run['status']}: {run['message']}")
         say(f"    {run['replay']}")
+    if report.failures:
+        say("Failures are stored like any run; `sblbench run --retry-failed` tries them again.")
     say_where(results.path)
     return report
 

@@ -191,6 +191,11 @@ def _notes(pairing: Pairing, units: pd.DataFrame, every_solver: bool) -> list[st
         notes.append(f"Not compared, being new: {counted(unpaired, 'cell')}.")
     if old.missing or old.manifest.seeds != new.manifest.seeds:
         notes.append("Only the trials that both sides have run are compared.")
+    if old.manifest.repeats != new.manifest.repeats:
+        notes.append(
+            f"The old side has {counted(old.manifest.repeats, 'repeat')} and the new "
+            f"{new.manifest.repeats}, which by itself can move a randomised solver's median."
+        )
     seeds = len(units[["seed", "repeat"]].drop_duplicates())
     if 0 < seeds < _ENOUGH_SEEDS and not all(cell.fixed for cell in new.manifest.cells):
         notes.append(
