@@ -7,9 +7,10 @@ import numpy as np
 from harness.kernels import kernel
 from harness.model import Array, Estimate, Problem
 from harness.options import Count, Finite, Fraction, NonNegative, Positive
-from harness.solvers.joint import curvature_bound, joint_objective, noise_weight
-from harness.solvers.misfit import Fit, build_fit, misfit
-from harness.solvers.published import B0, C1, D0, Start, choose_start, require_finite_result
+from harness.solvers.inverse_free import run_updates
+from harness.solvers.joint import noise_weight
+from harness.solvers.misfit import Fit, misfit
+from harness.solvers.published import B0, C1, D0, Start, choose_start
 from harness.solvers.scaling import solve_scaled
 
 VANISHED_NORM = 1e-10
@@ -41,22 +42,10 @@ def ga_fsbl(
 
     def core(Phi: Array, y: Array) -> Estimate:
         default = Start(Phi.T @ y, 1e-3, 1e-3)
-        w, first_gamma, noise_var = choose_start(
+        start = choose_start(
             default, w0=w0, gamma0=gamma0, noise0=noise0, random_start=random_start, rng=rng
         )
-        fit, gamma = build_fit(Phi, y), np.full(len(w), first_gamma)
-        s = curvature_bound(fit.Phi)
-        noise_var, iterations, converged = _iterate(
-            fit, s, noise_weight(Phi), w, gamma, noise_var, max_iter, tol
-        )
-        require_finite_result(w, gamma, noise_var)
-        return Estimate(
-            w,
-            noise_var=noise_var,
-            objective=joint_objective(Phi, y, w, gamma, noise_var, s),
-            iterations=iterations,
-            converged=converged,
-        )
+        return run_updates(_iterate, noise_weight(Phi), Phi, y, start, max_iter, tol)
 
     return solve_scaled(problem, core, normalize=normalize, threshold=threshold)
 

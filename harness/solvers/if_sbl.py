@@ -5,9 +5,9 @@ import numpy as np
 from harness.kernels import kernel
 from harness.model import Array, Estimate, Problem
 from harness.options import Count, Finite, Fraction, NonNegative, Positive
-from harness.solvers.joint import curvature_bound, joint_objective
-from harness.solvers.misfit import Fit, build_fit, misfit
-from harness.solvers.published import A0, B0, C0, D0, Start, choose_start, require_finite_result
+from harness.solvers.inverse_free import run_updates
+from harness.solvers.misfit import Fit, misfit
+from harness.solvers.published import A0, B0, C0, D0, Start, choose_start
 from harness.solvers.scaling import solve_scaled
 
 
@@ -37,22 +37,10 @@ def if_sbl(
 
     def core(Phi: Array, y: Array) -> Estimate:
         default = Start(Phi.T @ y, 1.0, 1.0)
-        w, first_gamma, noise_var = choose_start(
+        start = choose_start(
             default, w0=w0, gamma0=gamma0, noise0=noise0, random_start=random_start, rng=rng
         )
-        fit, gamma = build_fit(Phi, y), np.full(len(w), first_gamma)
-        s = curvature_bound(fit.Phi)
-        noise_var, iterations, converged = _iterate(
-            fit, s, len(y), w, gamma, noise_var, max_iter, tol
-        )
-        require_finite_result(w, gamma, noise_var)
-        return Estimate(
-            w,
-            noise_var=noise_var,
-            objective=joint_objective(Phi, y, w, gamma, noise_var, s),
-            iterations=iterations,
-            converged=converged,
-        )
+        return run_updates(_iterate, len(y), Phi, y, start, max_iter, tol)
 
     return solve_scaled(problem, core, normalize=normalize, threshold=threshold)
 
