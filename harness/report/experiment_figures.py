@@ -46,7 +46,7 @@ def _objectives(canvas: Canvas) -> Iterator[Drawing]:
     for axes, ((name, _), group) in zip(grid, shown.items(), strict=True):
         for solver in group:
             values = table.loc[table["solver"] == solver, "objective"].to_numpy()
-            style = canvas.looks[solver].line(linestyle="", markersize=3)
+            style = canvas.looks[solver].line(linestyle="")
             axes.plot(
                 np.arange(1, len(values) + 1), values, zorder=3 - solver / len(solvers), **style
             )

@@ -217,7 +217,7 @@ def _boxes(
         corners, facecolors=to_rgba(look.colour, 0.3), edgecolors=look.colour, linewidths=0.6
     )
     axes.add_collection(boxes, autolim=False)
-    style = look.line(linestyle="", markersize=0.75 * look.line()["markersize"])
+    style = look.line(linestyle="", markersize=4.5 if look.marker == "*" else 2.8)
     axes.plot(*points([places], [median])[:, 0].T, **style)
 
 

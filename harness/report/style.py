@@ -45,7 +45,8 @@ class Look:
             "marker": self.marker,
             "linestyle": self.dashes,
             "markerfacecolor": self.colour if self.filled else "white",
-            "markersize": 6 if self.marker == "*" else 3.8,
+            # Hollow markers are larger, to show as a ring where another solver's lies on top.
+            "markersize": 6 if self.marker == "*" else 3.6 if self.filled else 5.2,
             **changes,
         }
 
